@@ -1,0 +1,5 @@
+# Fog over part of the frame, with a label for each block.
+defaults: [synthetic_fog, _self_]
+
+partial: 1.0
+quorum: 1 # a majority would miss the small banks

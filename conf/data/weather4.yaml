@@ -1,0 +1,6 @@
+# WeatherDataset-4 or its open stand-in.
+defaults: [folder, _self_]
+
+root: ${oc.env:ROADWEATHER_DATA,data}/weather4
+classes: [foggy, rainy, snowy, sunny]
+balance: false

@@ -1,0 +1,3 @@
+_target_: roadweather.nets.zoo.TorchvisionNet
+name: alexnet
+dropout: 0.5

@@ -1,0 +1,1 @@
+_target_: roadweather.nets.dark_channel.DarkChannel

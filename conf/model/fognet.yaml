@@ -1,0 +1,3 @@
+_target_: roadweather.nets.fognet.FogNet
+deep: false
+dropout: 0.5

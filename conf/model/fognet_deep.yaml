@@ -1,0 +1,3 @@
+defaults: [fognet, _self_]
+
+deep: true

@@ -1,0 +1,3 @@
+_target_: roadweather.nets.zoo.TorchvisionNet
+name: googlenet
+dropout: 0.2

@@ -1,0 +1,3 @@
+defaults: [resnet15, _self_]
+
+blocks: 3

@@ -1,0 +1,3 @@
+_target_: roadweather.nets.zoo.TorchvisionNet
+name: vgg16
+dropout: 0.5

@@ -1,0 +1,10 @@
+# @package _global_
+# The paper's networks in a fraction of its time, at 128 px.
+defaults:
+  - /model: resnet15
+  - /optimizer: adamw
+  - _self_
+
+schedule: {kind: one_cycle}
+data: {image_size: 128, frame_size: 144}
+trainer: {max_epochs: 12}

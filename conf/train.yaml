@@ -1,0 +1,64 @@
+defaults:
+  - _self_
+  - data: weather4
+  - trainer: default
+  - logger: wandb
+  - recipe: ${data} # chooses the default model and optimizer too
+  - experiment: null
+  - sweep: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0 # weights, order and augmentation; the split has data.split_seed
+resume: null # a run folder to continue, with its own config
+init: null # start from a trained model: weather, fog, a run folder or an ONNX file
+schedule:
+  kind: constant # constant, step or one_cycle
+  every: 4000 # step: multiply the rate by `factor` after this many steps
+  factor: 0.9
+label_smoothing: 0.0
+teacher:
+  name: null # a pretrained timm model to distil from
+  weight: 0.5 # its share of each training target
+calibration:
+  split: val # or val_real, for fog
+  fit_threshold: false # fog: also move the threshold to fit that split
+  answered: 0.93 # the share of it that is not marked uncertain
+exact_scores: true # final scores in fp32, as the exported model gives them
+export: fp32 # weights of model.onnx: fp32, fp16 or null; sweeps export on demand
+upload: # to W&B
+  photos: false
+  checkpoints: false
+profile: null # a label for the report
+timed_only: false # the report shows this run's cost but not its scores
+
+hydra:
+  output_subdir: null # the run folder keeps the resolved config itself
+  run:
+    dir: ${either:${resume},outputs/runs/${now:%Y-%m-%d_%H-%M-%S}-${hydra.runtime.choices.model}-${unique:}}
+  sweep:
+    dir: outputs/sweeps/${hydra.job.name}
+    subdir: ${job_folder:}
+  callbacks:
+    plan:
+      _target_: roadweather.training.sweep.SweepPlan
+  help:
+    template: |
+      Train a classifier of road weather or fog: roadweather train [-m] KEY=VALUE ...
+
+      Examples:
+        roadweather train data=demo                          generated scenes, no download
+        roadweather train model=resnet15 data=weather4       the ResNet15 paper's recipe
+        roadweather train model=fognet data=synthetic_fog    the fog paper's recipe
+        roadweather train data=folder data.root=photos recipe=fast
+        roadweather train data=folder data.root=photos recipe=finetune
+        roadweather train resume=outputs/runs/NAME           continue a killed run
+        roadweather train -m model.dropout=0.2,0.5 seed=0,1,2
+        roadweather train -m sweep=depth                     run it again to continue it
+
+      Groups, chosen with GROUP=NAME:
+
+      $APP_CONFIG_GROUPS
+      Keys, set with KEY=VALUE (any argument of Lightning's Trainer works under trainer.):
+
+      $CONFIG

@@ -1,0 +1,1 @@
+"""Reports on runs and audits of data sets."""

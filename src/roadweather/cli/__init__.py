@@ -1,0 +1,1 @@
+"""The commands. Heavy imports stay inside them, so that start-up is quick."""

@@ -1,0 +1,1 @@
+"""What training and inference share. Needs no torch."""

@@ -1,0 +1,103 @@
+"""The files of a run, and of a sweep's plan."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from roadweather.core.files import check_format, read_json
+
+FORMAT_VERSION = 1
+PLAN_SUFFIX = ".sweep.json"
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    stored = read_json(path)
+    found = stored.get("format_version") if isinstance(stored, dict) else None
+    check_format(found, FORMAT_VERSION, path)
+    return stored
+
+
+def flatten(nested: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Dotted keys, as they are typed on the command line."""
+    flat = {}
+    for key, value in nested.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def record_file(self) -> Path:
+        """Written first: format version, config, data set, seeds, commit and package versions."""
+        return self.path / "run.json"
+
+    @property
+    def metrics_file(self) -> Path:
+        """Written last, so that it marks the run as finished."""
+        return self.path / "metrics.json"
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def history_file(self) -> Path:
+        return self.path / "history.csv"
+
+    @property
+    def predictions_file(self) -> Path:
+        return self.path / "predictions.csv"
+
+    @property
+    def error_file(self) -> Path:
+        return self.path / "error.txt"
+
+    @property
+    def best(self) -> Path:
+        return self.path / "checkpoints" / "best.ckpt"
+
+    @property
+    def last(self) -> Path:
+        return self.path / "checkpoints" / "last.ckpt"
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model.onnx"
+
+    @property
+    def figures(self) -> Path:
+        return self.path / "figures"
+
+    @property
+    def status(self) -> str:
+        if self.metrics_file.exists():
+            return "done"
+        if self.error_file.exists():
+            return "failed"
+        return "unfinished" if self.record_file.exists() else "missing"
+
+    def record(self) -> dict[str, Any]:
+        return read_versioned(self.record_file)
+
+    def metrics(self) -> dict[str, Any]:
+        return read_json(self.metrics_file) if self.metrics_file.exists() else {}
+
+    def error(self) -> str:
+        """The last line of what made the run fail."""
+        text = self.error_file.read_text(encoding="utf-8") if self.status == "failed" else ""
+        return text.strip().rpartition("\n")[2]
+
+    def history(self) -> list[dict[str, float]]:
+        rows = read_rows(self.history_file)
+        return [{key: float(value) for key, value in row.items() if value} for row in rows]
+
+
+def read_rows(table: Path) -> list[dict[str, str]]:
+    if not table.exists():
+        return []
+    with table.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

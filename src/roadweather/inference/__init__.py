@@ -1,0 +1,1 @@
+"""Exported models on photos, video and cameras. Needs no torch."""

@@ -1,0 +1,73 @@
+"""Any network as a classifier of blocks. This is the module that gets exported."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from roadweather.core.blocks import FOGGY
+from roadweather.core.card import Card
+from roadweather.core.errors import InputError
+from roadweather.nets.network import build_network
+
+
+class BlockClassifier(nn.Module):
+    """uint8 frames (n, side, side, 3) to calibrated probabilities (n, blocks, classes)."""
+
+    scale: Tensor
+    offset: Tensor
+
+    def __init__(self, card: Card, pretrained: bool = False) -> None:
+        """Nothing is downloaded unless both the card's network and `pretrained` ask for it."""
+        super().__init__()
+        self.card = card
+        spec = dict(card.network)
+        if spec.get("pretrained"):
+            spec["pretrained"] = pretrained
+        self.size = card.block_size * (card.grid if card.one_pass else 1)
+        self.network = build_network(spec, len(card.classes), self.size)
+        mean, std = (torch.tensor(v).view(1, -1, 1, 1) for v in (self.network.mean, self.network.std))
+        self.register_buffer("scale", 1 / (255 * std), persistent=False)
+        self.register_buffer("offset", -mean / std, persistent=False)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, frames: Tensor) -> Tensor:
+        logits = self.frame_logits(frames)
+        if self.card.fog_bias:
+            logits = logits + self.card.fog_bias * (torch.arange(2, device=logits.device) == FOGGY)
+        return (logits / self.card.temperature).softmax(dim=-1)
+
+    def frame_logits(self, frames: Tensor) -> Tensor:
+        """Uncalibrated logits (n, blocks, classes) of whole frames."""
+        grid, block = self.card.grid, self.card.block_size
+        images = frames.permute(0, 3, 1, 2).float()
+        if self.card.frame_size != grid * block:
+            images = functional.interpolate(images, (grid * block, grid * block), mode="bilinear")
+        if grid > 1 and not self.card.one_pass:
+            rows = images.reshape(-1, 3, grid, block, grid, block)
+            images = rows.permute(0, 2, 4, 1, 3, 5).reshape(-1, 3, block, block)
+        return self._logits(images).view(-1, grid**2, len(self.card.classes))
+
+    def crop_logits(self, crops: Tensor) -> Tensor:
+        """Logits (answers, classes) of uint8 training crops that have the network's size."""
+        return self._logits(crops.permute(0, 3, 1, 2).float())
+
+    def _logits(self, images: Tensor) -> Tensor:
+        images = images.contiguous(memory_format=torch.channels_last)
+        images = images.mul_(self.scale).add_(self.offset)
+        if self.card.one_pass:
+            return self.network.classify_grid(images, self.card.grid).float()
+        return self.network(images).float()
+
+    def check_size(self) -> None:
+        """Fail before training if the images are too small for the network."""
+        try:
+            with torch.no_grad():
+                self.eval().crop_logits(torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8))
+        except RuntimeError as error:
+            raise InputError(f"the model cannot take images of {self.size} px: {error}") from None
+        self.train()
+
+    def update_card(self, **changes: object) -> None:
+        self.card = replace(self.card, **changes)  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""One run from config to exported model, and sweeps of runs."""
