@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn import functional, grad
 
 _POOL = ([3, 3], [4, 4], [1, 1])  # kernel, stride, padding
+_CHUNK = 4  # images whose features fit in the CPU's cache
 
 
 class Stem(nn.Module):
@@ -35,16 +36,20 @@ class Stem(nn.Module):
         norm = self.norm
         assert norm.running_mean is not None and norm.running_var is not None
         sign = torch.where(norm.weight < 0, -1.0, 1.0)
-        features = functional.conv2d(images, self.conv.weight * sign.view(-1, 1, 1, 1), None, 2, 3)
+        weight = self.conv.weight * sign.view(-1, 1, 1, 1)
+        if torch.is_autocast_enabled("cpu"):
+            dtype = torch.get_autocast_dtype("cpu")
+            images, weight = images.to(dtype), weight.to(dtype)
         if self.training:
-            pooled, mean, variance = _PoolWithMoments.apply(features)
-            count = features.numel() // features.shape[1]
+            pooled, mean, variance = _PoolWithMoments.apply(images, weight)
+            count = _positions(images)
             with torch.no_grad():
                 assert norm.momentum is not None
                 norm.running_mean.lerp_(mean * sign, norm.momentum)
                 norm.running_var.lerp_(variance * count / (count - 1), norm.momentum)
         else:
-            pooled = functional.max_pool2d(features, *_POOL)
+            parts = (_convolve(part, weight) for part in images.split(_CHUNK))
+            pooled = torch.cat([functional.max_pool2d(part, *_POOL) for part in parts])
             mean, variance = norm.running_mean * sign, norm.running_var
         scale = norm.weight * sign * (variance + norm.eps).rsqrt()
         shift = norm.bias - mean * scale
@@ -53,35 +58,46 @@ class Stem(nn.Module):
 
 
 class _PoolWithMoments(torch.autograd.Function):
-    """The pooled features, and each channel's mean and variance before pooling."""
+    """The pooled convolution, and each channel's mean and variance before pooling."""
 
     @staticmethod
-    def forward(ctx: Any, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(ctx: Any, images: Tensor, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # Running statistics in fp32 make the kernel answer in fp32 for bf16 input.
-        unused = torch.zeros(features.shape[1])
-        mean, variance = torch.batch_norm_update_stats(features, unused, unused.clone(), 0.0)
-        pooled, winners = functional.max_pool2d_with_indices(features, *_POOL)
-        ctx.save_for_backward(features, winners, mean)
-        return pooled, mean, variance
+        unused = torch.zeros(len(weight), dtype=torch.promote_types(weight.dtype, torch.float32))
+        ctx.chunks, pooled, moments = [], [], []
+        for part in images.split(_CHUNK):
+            features = _convolve(part, weight)
+            mean, variance = torch.batch_norm_update_stats(features, unused, unused, 0.0)
+            moments.append(torch.stack([mean, variance + mean**2]) * len(part) / len(images))
+            maxima, winners = functional.max_pool2d_with_indices(features, *_POOL)
+            pooled.append(maxima)
+            ctx.chunks.append((features, winners))
+        mean, square = torch.stack(moments).sum(dim=0)
+        ctx.save_for_backward(images, weight, mean)
+        return torch.cat(pooled), mean, (square - mean**2).clamp_(min=0)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, Tensor]:
         of_pooled, of_mean, of_variance = gradients
-        features, winners, mean = ctx.saved_tensors
-        count = features.numel() // features.shape[1]
-        # Batch norm's kernel does this per-channel `a * x + b` in one pass, with a and b in fp32.
-        gradient = functional.batch_norm(
-            features, mean, torch.ones_like(mean), 2 * of_variance / count, of_mean / count, eps=1e-12
-        )
-        bits = {2: torch.int16, 4: torch.int32, 8: torch.int64}[gradient.element_size()]
-        # Windows do not overlap. A few images at a time stay in the cache.
-        for whole, at, part in zip(
-            *(_by_pixel(tensor).split(4) for tensor in (gradient, winners, of_pooled)), strict=True
-        ):
-            # Written as integers, because scattering bf16 first copies all of `whole` to fp32.
-            whole.view(bits).scatter_(1, at, (whole.gather(1, at) + part).view(bits))
-        return gradient
+        images, weight, mean = ctx.saved_tensors
+        slope, level = 2 * of_variance / _positions(images), of_mean / _positions(images)
+        bits = {2: torch.int16, 4: torch.int32, 8: torch.int64}[weight.element_size()]
+        of_weight = torch.zeros_like(weight, dtype=mean.dtype)
+        for part, of_maxima in zip(images.split(_CHUNK), of_pooled.split(_CHUNK), strict=True):
+            features, winners = ctx.chunks.pop(0)
+            # Batch norm's kernel does a per-channel `a * x + b` in one pass, with a and b in fp32.
+            of_features = functional.batch_norm(features, mean, torch.ones_like(mean), slope, level, eps=1e-12)
+            whole, at, added = (maps.flatten(2).mT for maps in (of_features, winners, of_maxima))
+            # Windows do not overlap. As integers, because scattering bf16 copies `whole` to fp32.
+            whole.view(bits).scatter_(1, at, (whole.gather(1, at) + added).view(bits))
+            of_weight += grad.conv2d_weight(part, weight.shape, of_features, stride=2, padding=3)
+        return None, of_weight
 
 
-def _by_pixel(maps: Tensor) -> Tensor:
-    return maps.flatten(2).transpose(1, 2)
+def _convolve(images: Tensor, weight: Tensor) -> Tensor:
+    return functional.conv2d(images, weight, stride=2, padding=3)
+
+
+def _positions(images: Tensor) -> int:
+    count, _, height, width = images.shape
+    return count * ((height + 1) // 2) * ((width + 1) // 2)
