@@ -17,6 +17,8 @@ from roadweather.core.run_folder import FORMAT_VERSION, PLAN_SUFFIX, RunFolder, 
 from roadweather.core.text import aligned, duration, percent
 
 log = logging.getLogger(__name__)
+FAILED_JOBS = 3
+"""The exit code of a sweep that ran to its end with jobs that failed."""
 
 
 def plan_file(hydra: Any) -> Path:
@@ -61,13 +63,14 @@ class SweepPlan(Callback):
             rows.append([str(rank), name, *scores, f"{folder.status} {folder.error()[:90]}"])
         print(f"{aligned(rows)}\nRuns: {self.file.parent}", flush=True)
         if any(folder.status != "done" for _, folder in runs):
-            sys.exit(1)
+            sys.exit(FAILED_JOBS)
 
 
 def _plan_jobs(config: DictConfig) -> list[dict[str, Any]]:
     """The grid in the order of Hydra's basic sweeper, where a later value of a key wins."""
     loader = GlobalHydra.instance().config_loader()
-    listed = [f"{key}={value}" for key, value in (config.hydra.sweeper.get("params") or {}).items()]
+    params = config.hydra.sweeper.get("params") or {}
+    listed = [f"{key}={value}" for key, value in params.items()]
     choices = {}
     for override in OverridesParser.create(loader).parse_overrides([*listed, *config.hydra.overrides.task]):
         key = override.get_key_element()
@@ -80,7 +83,7 @@ def _plan_jobs(config: DictConfig) -> list[dict[str, Any]]:
         varying = [
             str(override).lstrip("+")
             for override, (key, values) in zip(overrides, choices.items(), strict=True)
-            if len(values) > 1 and key != "seed"
+            if (len(values) > 1 or key in params) and key != "seed"
         ]
         folder = str(job.hydra.sweep.subdir)
         jobs[folder] = {"folder": folder, "arm": " ".join(varying), "seed": job.seed}

@@ -1,0 +1,14 @@
+# @package _global_
+hydra:
+  sweeper:
+    params:
+      model.pool: max,avg
+      model.head: fc,max,avg
+
+sweep:
+  title: Pooling and head
+  paper:
+    model.pool=max model.head=fc: [96.03]
+  findings:
+    - claim: Max pooling with FC-512 is best
+      better: model.pool=max model.head=fc
