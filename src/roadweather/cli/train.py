@@ -23,6 +23,7 @@ from roadweather.cli.overrides import for_hydra
 from roadweather.cli.precheck import precheck
 from roadweather.core.errors import InputError
 from roadweather.core.files import write_text
+from roadweather.core.model_files import SHIPPED
 from roadweather.core.run_folder import RunFolder
 from roadweather.training.record import config_hash
 from roadweather.training.summary import summary
@@ -41,6 +42,8 @@ def plain_config(config: DictConfig) -> dict[str, Any]:
     for source in (plain["data"], *plain["data"].get("extra", [])):
         if isinstance(source, dict) and source.get("root"):
             source["root"] = os.path.abspath(str(source["root"]))  # noqa: PTH100 (keeps links)
+    if plain["init"] and plain["init"] not in SHIPPED:
+        plain["init"] = str(Path(plain["init"]).absolute())
     return plain
 
 

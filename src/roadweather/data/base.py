@@ -84,6 +84,11 @@ class PhotoData(LightningDataModule, Generic[SettingsType]):
         """A scored frame and the label of each block, the same every time."""
         return case.photo.frame, np.array([case.label])
 
+    def training_cases(self, count: int) -> list[Case]:
+        """Whole frames of training photos, as the deployed model would meet them."""
+        order = np.random.default_rng(0).permutation(len(self.train))[:count]
+        return [Case(self.train[at], 0) for at in order]
+
     def epoch_order(self, rng: Generator) -> np.ndarray:
         return rng.permutation(len(self.train))
 

@@ -65,16 +65,17 @@ def _opacity(frame: Frame, rng: Generator) -> np.ndarray:
     if rng.random() < 0.6:  # dark things, such as trees, often stand in front of the fog
         brightness = cv2.blur(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), (3, 3)).astype(np.float32)
         distance *= np.clip(brightness / max(float(brightness.mean()), 1), 0.3, 1.6)
-    density = float(np.exp(rng.uniform(np.log(0.25), np.log(1.1))))
-    return np.minimum(1 - np.exp(-density * distance), 0.985).astype(np.float32)
+    # The far quarter of the picture keeps between a third of its contrast and next to none.
+    density = np.exp(rng.uniform(np.log(1.1), np.log(4.5))) / np.quantile(distance[::8, ::8], 0.75)
+    return np.minimum(1 - np.exp(-float(density) * distance), 0.985).astype(np.float32)
 
 
 def _airlight(frame: Frame, rng: Generator) -> np.ndarray:
     """Grey or tinted by day; by night dim, and glowing around the lights."""
     side = len(frame)
-    is_night = frame[::8, ::8].mean() < 60 or rng.random() < 0.08
-    level = rng.uniform(45, 130) if is_night else rng.uniform(115, 245)
-    warmth = rng.normal(0, 0.16 if is_night or rng.random() < 0.25 else 0.03)
+    is_night = frame[::8, ::8].mean() < 60 or rng.random() < 0.05
+    level = rng.uniform(45, 130) if is_night else rng.uniform(115, 235)
+    warmth = rng.uniform(-0.2, 0.2) if is_night or rng.random() < 0.2 else rng.normal(0, 0.03)
     colour = level * np.array([1 + warmth, 1 + rng.normal(0, 0.012), 1 - warmth])
     shading = 1 + rng.standard_normal((3, 3, 1)) * 0.04 + np.reshape([1, 0, -1], (3, 1, 1)) * rng.uniform(0, 0.2)
     light = cv2.resize((colour * shading).astype(np.float32), (32, 32), interpolation=cv2.INTER_CUBIC)

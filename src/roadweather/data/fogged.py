@@ -86,6 +86,9 @@ class FoggedData(PhotoData[FogSettings]):
         rng = np.random.default_rng([self.settings.split_seed, int(case.photo.digest, 16)])
         return self._fog(case.photo.frame, case.fog == "partial", rng)
 
+    def training_cases(self, count: int) -> list[Case]:
+        return _twins([case.photo for case in super().training_cases(count // 2)], "whole")
+
     def _fog(self, frame: Frame, partial: bool, rng: Generator) -> tuple[Frame, np.ndarray]:
         if not partial:
             return add_fog(frame, self.settings.fog, rng), np.full(self.settings.blocks, FOGGY)

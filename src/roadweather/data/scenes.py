@@ -14,7 +14,7 @@ from roadweather.core.images import Frame
 from roadweather.data.fog import add_fog, smooth_noise
 
 WEATHERS = ("foggy", "rainy", "snowy", "sunny")
-_VERSION = 1  # raise it when the drawing changes
+_VERSION = 2  # raise it when the drawing changes
 # Sky at the top and at the horizon, ground, road and trees.
 _DRY = [(60, 120, 215), (175, 205, 238), (88, 135, 58), (84, 84, 88), (30, 84, 38)]
 _PALETTES = {
@@ -26,7 +26,7 @@ _PALETTES = {
 
 
 def draw_scene(weather: str, rng: Generator, side: int = 256) -> Frame:
-    sky, haze, ground, road, trees = np.array(_PALETTES[weather]) + rng.normal(0, 7, (5, 3))
+    sky, haze, ground, road, trees = np.array(_PALETTES[weather]) + rng.normal(0, 3, (5, 3)) + rng.normal(0, 8)
     horizon, centre = rng.uniform(0.35, 0.55), rng.uniform(0.35, 0.65)
     height = np.linspace(0, 1, side)[:, None, None]
     backdrop = np.where(height < horizon, sky + (haze - sky) * height / horizon, ground)

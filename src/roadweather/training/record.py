@@ -23,7 +23,7 @@ from roadweather.core.run_folder import FORMAT_VERSION, RunFolder, flatten
 
 log = logging.getLogger(__name__)
 # These change how a run is shown or fed, but not its result.
-_INCIDENTAL = ("logger", "upload", "sweep", "resume", "choices", "export", "data.workers", "trainer.enable_")
+_INCIDENTAL = ("logger", "upload", "sweep", "resume", "choices", "data.workers", "trainer.enable_")
 _PACKAGES = {
     "roadweather", "torch", "torchvision", "pytorch-lightning", "torchmetrics", "timm",
     "hydra-core", "numpy", "pillow", "opencv-python-headless", "wandb", "onnx",

@@ -17,8 +17,9 @@ from roadweather.core.files import write_json, write_text
 from roadweather.core.run_folder import RunFolder, flatten
 from roadweather.data.base import Case, PhotoData
 from roadweather.nets.classifier import BlockClassifier
-from roadweather.training import scoring
+from roadweather.training import finetune, scoring
 from roadweather.training.checkpoints import load_classifier, save_weights
+from roadweather.training.export import export, round_to_half
 from roadweather.training.figures import save_figures
 from roadweather.training.fit import build_trainer, fit
 from roadweather.training.machine import keep_freed_memory
@@ -38,6 +39,9 @@ def build_data(config: dict[str, Any]) -> PhotoData[Any]:
 
 def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
     """Bring the run in `folder` to its end. False if this process had nothing to report."""
+    source = finetune.load_source(config["init"]) if config["init"] else None
+    if source:
+        config = finetune.adopt_architecture(config, source)
     with checking(""):
         settings = RunSettings(**config)
     keep_freed_memory()
@@ -58,6 +62,12 @@ def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
                 log.info("This run is already finished.")
                 return True
         module = _build_module(settings, config, data)
+        if source:
+            finetune.copy_weights(source, module.classifier)
+        if settings.teacher.name:
+            from roadweather.training.teacher import teach  # scikit-learn is slow to import
+
+            teach(data, settings.teacher.name, settings.teacher.weight)
         logger = stack.enter_context(tracking(settings.logger, folder, place)) if is_first_rank else None
         log.info("Training on %d photos of %s.", len(data.train), data.identity["name"])
         if any(True for _ in module.parameters()):
@@ -66,9 +76,13 @@ def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
             save_weights(module.classifier, folder.best)
         if not is_first_rank:
             return False
-        card, sets, metrics = _finish(settings, folder, data, trainer)
+        classifier, sets, metrics = _finish(settings, folder, data, trainer)
+        if source:
+            metrics |= finetune.accuracy_before(source, data)
+        if settings.export and not in_sweep:
+            _export(classifier, folder, settings.export)
         write_json(folder.metrics_file, metrics | {"run/seconds": time.perf_counter() - start})
-        log_results(logger, folder, card, sets.get("test"), settings.upload)
+        log_results(logger, folder, classifier.card, sets.get("test"), settings.upload)
         if in_sweep:
             folder.last.unlink(missing_ok=True)
     return True
@@ -104,9 +118,11 @@ def _shareable(config: dict[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def _finish(settings: RunSettings, folder: RunFolder, data: PhotoData[Any], trainer: Trainer) -> tuple[Card, dict[str, scoring.Scored], dict[str, Any]]:
+def _finish(settings: RunSettings, folder: RunFolder, data: PhotoData[Any], trainer: Trainer) -> tuple[BlockClassifier, dict[str, scoring.Scored], dict[str, Any]]:
     """Calibrate and score the best weights, and write the results."""
     classifier = load_classifier(folder.best).to(trainer.strategy.root_device)
+    if settings.export == "fp16":
+        round_to_half(classifier)
     bf16 = not settings.exact_scores and trainer.precision == "bf16-mixed"
     sets = {name: scoring.answer(classifier, data, cases, bf16) for name, cases in data.scored.items()}
     scoring.calibrate_on(classifier, sets, settings.calibration)
@@ -124,7 +140,14 @@ def _finish(settings: RunSettings, folder: RunFolder, data: PhotoData[Any], trai
     for name, table in scoring.predictions_table(sets, classifier.card).items():
         write_text(folder.predictions_file if name == "test" else folder.path / "predictions" / f"{name}.csv", table)
     save_figures(folder, classifier, data, sets)
-    return classifier.card, sets, metrics | _costs(folder, classifier, data, sets["val"])
+    return classifier, sets, metrics | _costs(folder, classifier, data, sets["val"])
+
+
+def _export(classifier: BlockClassifier, folder: RunFolder, precision: str) -> None:
+    try:
+        export(classifier, folder.model, precision)
+    except InputError as error:  # the scores of a network that ONNX lacks are still worth having
+        log.warning("No model.onnx: %s", error)
 
 
 def _costs(folder: RunFolder, classifier: BlockClassifier, data: PhotoData[Any], val: scoring.Scored) -> dict[str, Any]:

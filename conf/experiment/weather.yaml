@@ -1,0 +1,15 @@
+# @package _global_
+# The shipped `weather` model.
+defaults:
+  - override /recipe: fast
+
+data:
+  commercial_only: true
+  camera_effects: 0.5
+  fog_twins: 0.12
+  extra:
+    - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/cameras.csv", label: sunny}
+    - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/clear/scenes", label: sunny, val_share: 0.0}
+    - {root: "${oc.env:ROADWEATHER_DATA,data}/indoor", label: unknown, val_share: 0.3, repeat: 3}
+trainer: {max_epochs: 20}
+export: fp16
