@@ -7,6 +7,7 @@ hydra:
 
 sweep:
   title: Augmentation
+  order: 5
   paper:
     model=resnet15 data.augment=True: [96.03]
     model=resnet15 data.augment=False: [80.57]

@@ -9,6 +9,7 @@ hydra:
 
 sweep:
   title: Fog blocks
+  order: 8
   metrics: [test/precision, test/recall, test_real/precision, test_real/recall, test_partial/precision, test_partial/recall]
   paper:
     data.blocks=9: [97.6, 94.4]

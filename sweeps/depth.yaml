@@ -6,6 +6,7 @@ hydra:
 
 sweep:
   title: Depth
+  order: 2
   note: Depth also changes the size of the FC layer, so the shallowest network has the most parameters.
   paper:
     model=resnet15: [96.03]

@@ -6,6 +6,7 @@ hydra:
 
 sweep:
   title: Dropout
+  order: 3
   paper:
     model.dropout=0.2: [96.03]
   findings:

@@ -9,6 +9,7 @@ hydra:
 
 sweep:
   title: Fog depth
+  order: 10
   metrics: [test/precision, test/recall, test_real/precision, test_real/recall]
   paper:
     model=fognet: [97.6, 94.4]

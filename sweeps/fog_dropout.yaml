@@ -9,6 +9,7 @@ hydra:
 
 sweep:
   title: Fog dropout
+  order: 9
   metrics: [test/precision, test/recall, test_real/precision, test_real/recall]
   paper:
     model.dropout=0.5: [97.6, 94.4]

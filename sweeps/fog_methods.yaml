@@ -9,6 +9,7 @@ hydra:
 
 sweep:
   title: Other fog methods
+  order: 11
   note: The paper compares with CNN-RNN, RSCM and GSLSNet. These are other baselines.
   metrics: [test/precision, test/recall, test_real/precision, test_real/recall]
   paper:

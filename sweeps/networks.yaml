@@ -6,6 +6,7 @@ hydra:
 
 sweep:
   title: Other networks
+  order: 7
   note: ResNet50 is the standard one with 23.5 M parameters; the paper's has 45.7 M.
   paper:
     model=resnet15: [96.03]

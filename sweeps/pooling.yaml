@@ -7,6 +7,7 @@ hydra:
 
 sweep:
   title: Pooling and head
+  order: 4
   paper:
     model.pool=max model.head=fc: [96.03]
   findings:

@@ -6,6 +6,7 @@ hydra:
 
 sweep:
   title: Shortcuts
+  order: 6
   paper:
     model=resnet15: [96.03]
     model=cnn15: [79.35]

@@ -1,5 +1,6 @@
 """The `roadweather` command: dispatch, and errors as one line."""
 
+import io
 import logging
 import os
 import sys
@@ -20,13 +21,17 @@ def show_progress() -> None:
 
 def explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return printable(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
+        return printable(
+            f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        )
     return printable(" ".join(str(error).splitlines()))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     show_progress()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # file names need not be valid text
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if arguments[:1] == ["train"]:
             from roadweather.cli.train import train
@@ -41,5 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(141)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {explain(error)}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"Error: this command needs the full install, which includes {error.name}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -9,12 +9,18 @@ _TEXT_KEYS = {"data.name", "logger.project", "logger.entity"}
 
 def for_hydra(arguments: list[str]) -> list[str]:
     """Quote paths as the shell passed them, and name a sweep after what it varies."""
-    pairs = {key.lstrip("+"): value for key, _, value in (word.partition("=") for word in arguments)}
+    pairs = {
+        key.lstrip("+"): value for key, _, value in (word.partition("=") for word in arguments)
+    }
     is_sweep = "-m" in pairs or "--multirun" in pairs or pairs.get("sweep", "null") != "null"
     flags = ["-m"] if is_sweep else []
     words = [_rewrite(word, is_sweep) for word in arguments if word not in ("-m", "--multirun")]
     if is_sweep and "hydra.job.name" not in pairs:
-        varied = [key for key, value in pairs.items() if re.match(r"[^\[{'\"].*,|range\(|glob\(", value) or value[1:2] == ","]
+        varied = [
+            key
+            for key, value in pairs.items()
+            if re.match(r"[^\[{'\"].*,|range\(|glob\(", value) or value[1:2] == ","
+        ]
         name = pairs.get("sweep") or "+".join(key for key in varied if key != "seed") or "seeds"
         words.insert(0, f"hydra.job.name={quoted(re.sub(r'[^A-Za-z0-9_.+-]', '_', name))}")
     return words + flags
@@ -23,7 +29,9 @@ def for_hydra(arguments: list[str]) -> list[str]:
 def quoted(text: str) -> str:
     """`text` as a Hydra string in which no character is special."""
     text = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
-    return "'" + re.sub(r"(\\*)('|$)", lambda found: 2 * found[1] + (found[2] and "\\'"), text) + "'"
+    return (
+        "'" + re.sub(r"(\\*)('|$)", lambda found: 2 * found[1] + (found[2] and "\\'"), text) + "'"
+    )
 
 
 def _rewrite(word: str, is_sweep: bool) -> str:
@@ -37,4 +45,6 @@ def _rewrite(word: str, is_sweep: bool) -> str:
         return word  # an interpolation
     is_list = is_sweep and not key.startswith("hydra.") and not Path(value).exists()
     values = value.split(",") if is_list else [value]
-    return f"{key}=" + ",".join(quoted(str(Path(part).expanduser()) if part.startswith("~/") else part) for part in values)
+    return f"{key}=" + ",".join(
+        quoted(str(Path(part).expanduser()) if part.startswith("~/") else part) for part in values
+    )

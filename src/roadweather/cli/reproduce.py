@@ -28,11 +28,17 @@ def run_profile(profile: str, folder: Path, overrides: list[str]) -> bool:
         raise InputError(f"there is no profile '{profile}'; choose from {', '.join(profiles)}")
     data = Path(os.environ.get("ROADWEATHER_DATA", "data"))
     if profile != "smoke" and not ((data / "weather4").is_dir() and (data / "fog").is_dir()):
-        raise InputError(f"{data} lacks weather4/ or fog/: run `make data`. PROFILE=smoke needs no data.")
+        raise InputError(
+            f"{data} lacks weather4/ or fog/: run `make data`. PROFILE=smoke needs no data."
+        )
 
     sweeps = profiles[profile]
     minutes = sum(minutes or 0 for minutes, _ in sweeps.values())
-    estimate = f"about {duration(60 * minutes)} on two cores" if minutes else "hours on a GPU, weeks on a CPU"
+    estimate = (
+        f"about {duration(60 * minutes)} on two cores"
+        if minutes
+        else "hours on a GPU, weeks on a CPU"
+    )
     log.info("Profile %s takes %s. Run it again to continue it.", profile, estimate)
     log.info(aligned([[" ", name, words] for name, (_, words) in sweeps.items()]))
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import hydra
-import yaml
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from hydra.types import RunMode
@@ -24,8 +23,7 @@ from roadweather.cli.precheck import precheck
 from roadweather.core.errors import InputError
 from roadweather.core.files import write_text
 from roadweather.core.model_files import SHIPPED
-from roadweather.core.run_folder import RunFolder
-from roadweather.training.record import config_hash
+from roadweather.core.run_folder import RunFolder, config_hash
 from roadweather.training.summary import summary
 from roadweather.training.sweep import announce_job, plan_file
 
@@ -37,7 +35,9 @@ _TYPED = list(sys.argv)
 
 def plain_config(config: DictConfig) -> dict[str, Any]:
     """Resolved, with absolute paths, so that the run can go on from any folder."""
-    task = OmegaConf.masked_copy(config, [str(key) for key in config if key not in ("hydra", "resume")])
+    task = OmegaConf.masked_copy(
+        config, [str(key) for key in config if key not in ("hydra", "resume")]
+    )
     plain: Any = OmegaConf.to_container(task, resolve=True)
     for source in (plain["data"], *plain["data"].get("extra", [])):
         if isinstance(source, dict) and source.get("root"):
@@ -55,7 +55,9 @@ def _job_folder(_root_: DictConfig) -> str:
 
 OmegaConf.register_new_resolver("job_folder", _job_folder, replace=True)
 OmegaConf.register_new_resolver("either", lambda first, second: first or second, replace=True)
-OmegaConf.register_new_resolver("unique", lambda: uuid.uuid4().hex[:4], use_cache=True, replace=True)
+OmegaConf.register_new_resolver(
+    "unique", lambda: uuid.uuid4().hex[:4], use_cache=True, replace=True
+)
 
 
 def train(arguments: list[str]) -> None:
@@ -69,7 +71,11 @@ def train(arguments: list[str]) -> None:
 
 def _hydra_complaint(error: Exception) -> str:
     text = str(error).partition("Config search path")[0].partition("To append to your config")[0]
-    lines = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("See http")]
+    lines = [
+        line.strip()
+        for line in text.splitlines()
+        if line.strip() and not line.startswith("See http")
+    ]
     return " ".join(lines) + " (`roadweather train --help` lists the keys)"
 
 
@@ -83,7 +89,7 @@ def task(config: DictConfig) -> None:
         _sweep_job(config, folder, hydra_config)
         return
     try:
-        plain = _stored_config(folder) if config.resume else _with_choices(config, hydra_config)
+        plain = folder.config() if config.resume else _with_choices(config, hydra_config)
         if _run(plain, folder, folder.path.name):
             print(summary(folder))
     except BaseException:
@@ -108,15 +114,11 @@ def _sweep_job(config: DictConfig, folder: RunFolder, hydra_config: Any) -> None
 
 
 def _with_choices(config: DictConfig, hydra_config: Any) -> dict[str, Any]:
-    choices = {group: hydra_config.runtime.choices.get(group) for group in ("model", "data", "optimizer", "recipe")}
+    choices = {
+        group: hydra_config.runtime.choices.get(group)
+        for group in ("model", "data", "optimizer", "recipe")
+    }
     return {**plain_config(config), "choices": choices}
-
-
-def _stored_config(folder: RunFolder) -> dict[str, Any]:
-    if not folder.record_file.exists():
-        raise InputError(f"{folder.path} is not a run folder")
-    folder.record()  # checks the format version
-    return yaml.safe_load(folder.config_file.read_bytes())
 
 
 def _run(config: dict[str, Any], folder: RunFolder, *place: Any) -> bool:

@@ -20,7 +20,15 @@ def annotate(image: Image.Image, caption: str, fog: Sequence[float] = ()) -> Ima
             tint = (255, 120, 0, 70) if probability >= 0.5 else None
             draw.rectangle(box, fill=tint, outline=(255, 255, 255, 170))
             corner = (box[0] + 3, box[3] - 2)
-            draw.text(corner, f"{probability:.0%}", "white", font, "ld", stroke_width=1, stroke_fill="black")
+            draw.text(
+                corner,
+                f"{probability:.0%}",
+                "white",
+                font,
+                "ld",
+                stroke_width=1,
+                stroke_fill="black",
+            )
     if caption:
         draw.rectangle((0, 0, draw.textlength(caption, font) + 8, height + 6), fill=(0, 0, 0, 180))
         draw.text((4, 2), caption, "white", font)

@@ -9,16 +9,21 @@ class InputError(ValueError):
 
 
 @contextmanager
-def checking(section: str) -> Iterator[None]:
-    """Turn a complaint about settings into one line that names the key under `section`."""
+def checking(section: str, secret: bool = False) -> Iterator[None]:
+    """Turn a complaint about settings into one line that names the key under `section`.
+
+    With `secret` the value is left out, since it may hold a password.
+    """
     from pydantic import ValidationError
 
     try:
         yield
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(str(part) for part in (section, *first["loc"]) if part != "")
-        value = "" if isinstance(first["input"], dict | list) else f"={first['input']}"
+        # A mistyped line can turn a whole URL into a key.
+        place = [part for part in first["loc"] if not secret or str(part).isidentifier()]
+        key = ".".join(str(part) for part in (section, *place) if part != "")
+        value = "" if secret or isinstance(first["input"], dict | list) else f"={first['input']}"
         raise InputError(f"{key}{value}: {first['msg'].removeprefix('Value error, ')}") from None
     except InputError:
         raise

@@ -11,7 +11,7 @@ from typing import Any
 from roadweather.core.errors import InputError
 
 IMAGE_SUFFIXES = frozenset(
-    f".{suffix}" for suffix in "jpg jpeg jpe jfif png webp bmp tif tiff gif heic heif avif".split()
+    f".{suffix}" for suffix in ["jpg", "jpeg", "jpe", "jfif", "png", "webp", "bmp", "tif", "tiff", "gif", "heic", "heif", "avif"]
 )
 _LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "__pycache__", "Thumbs.db", "desktop.ini"}
 

@@ -47,7 +47,9 @@ def _records(table: Path, required: set[str]) -> Iterator[tuple[int, dict[str, s
     text = _read_text(table)
     try:
         for delimiter in ",;\t|":
-            rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+            rows = csv.reader(
+                io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
+            )
             header = _find_header(rows, required)
             if header:
                 break

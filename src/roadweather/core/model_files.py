@@ -6,7 +6,9 @@ from pathlib import Path
 from roadweather.core.errors import InputError
 from roadweather.core.run_folder import RunFolder
 
-SHIPPED = {name: Path(__file__).parents[1] / "models" / f"{name}.onnx" for name in ("weather", "fog")}
+SHIPPED = {
+    name: Path(__file__).parents[1] / "models" / f"{name}.onnx" for name in ("weather", "fog")
+}
 
 
 def onnx_file(model: str | os.PathLike[str]) -> Path:

@@ -14,7 +14,9 @@ def out_of_fold(features: np.ndarray, labels: np.ndarray, cluster: np.ndarray) -
     probabilities = np.full((len(labels), labels.max() + 1), 1 / (labels.max() + 1), np.float32)
     for held in (fold == number for number in np.unique(fold)):
         if len(np.unique(labels[~held])) > 1:
-            model = LogisticRegression(C=3, tol=1e-3, max_iter=300).fit(centred[~held], labels[~held])
+            model = LogisticRegression(C=3, tol=1e-3, max_iter=300).fit(
+                centred[~held], labels[~held]
+            )
             probabilities[held] = 0
             probabilities[np.ix_(held, model.classes_)] = model.predict_proba(centred[held])
     return probabilities

@@ -1,14 +1,19 @@
 """The files of a run, and of a sweep's plan."""
 
 import csv
+import hashlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from roadweather.core.errors import InputError
 from roadweather.core.files import check_format, read_json
 
 FORMAT_VERSION = 1
 PLAN_SUFFIX = ".sweep.json"
+# These change how a run is shown or fed, but not its result.
+_INCIDENTAL = ("logger", "upload", "sweep", "resume", "choices", "data.workers", "trainer.enable_")
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
@@ -22,8 +27,19 @@ def flatten(nested: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Dotted keys, as they are typed on the command line."""
     flat = {}
     for key, value in nested.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        flat |= (
+            flatten(value, f"{prefix}{key}.")
+            if isinstance(value, dict)
+            else {f"{prefix}{key}": value}
+        )
     return flat
+
+
+def config_hash(config: dict[str, Any]) -> str:
+    essential = {
+        key: value for key, value in flatten(config).items() if not key.startswith(_INCIDENTAL)
+    }
+    return hashlib.sha256(json.dumps(essential, sort_keys=True).encode()).hexdigest()[:10]
 
 
 @dataclass(frozen=True)
@@ -48,9 +64,10 @@ class RunFolder:
     def history_file(self) -> Path:
         return self.path / "history.csv"
 
-    @property
-    def predictions_file(self) -> Path:
-        return self.path / "predictions.csv"
+    def predictions(self, scored_set: str) -> Path:
+        return self.path / (
+            "predictions.csv" if scored_set == "test" else f"predictions/{scored_set}.csv"
+        )
 
     @property
     def error_file(self) -> Path:
@@ -82,6 +99,14 @@ class RunFolder:
 
     def record(self) -> dict[str, Any]:
         return read_versioned(self.record_file)
+
+    def config(self) -> dict[str, Any]:
+        if not self.record_file.exists():
+            raise InputError(f"{self.path} is not a run folder")
+        self.record()  # checks the format version
+        import yaml
+
+        return yaml.safe_load(self.config_file.read_bytes())
 
     def metrics(self) -> dict[str, Any]:
         return read_json(self.metrics_file) if self.metrics_file.exists() else {}

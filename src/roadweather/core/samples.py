@@ -21,7 +21,9 @@ class Sample:
     """Photos of one group, such as a camera, stay on one side of a split."""
 
 
-def read_samples(source: Path, group_level: int | None = None, labelled: bool = True) -> list[Sample]:
+def read_samples(
+    source: Path, group_level: int | None = None, labelled: bool = True
+) -> list[Sample]:
     """The photos in a folder or label table. `group_level` counts folders from 1, splits aside."""
     if source.is_file():
         samples = [Sample(*row) for row in read_label_table(source, labelled)]
@@ -37,7 +39,9 @@ def read_samples(source: Path, group_level: int | None = None, labelled: bool = 
 
 
 def _read_folders(root: Path, group_level: int | None) -> Iterator[Sample]:
-    found = [(path, *_separate_split(path.parts[len(root.parts) : -1])) for path in find_images(root)]
+    found = [
+        (path, *_separate_split(path.parts[len(root.parts) : -1])) for path in find_images(root)
+    ]
     class_level = _class_level({folders for _, _, folders in found if folders}, group_level)
     if group_level is None and class_level > 1:
         group_level = 1

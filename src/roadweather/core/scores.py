@@ -16,7 +16,9 @@ def wilson_interval(hits: float, count: int) -> tuple[float, float]:
     z = 1.959964
     centre = hits + z**2 / 2
     margin = z * math.sqrt(hits * (count - hits) / count + z**2 / 4)
-    return max(0.0, (centre - margin) / (count + z**2)), min(1.0, (centre + margin) / (count + z**2))
+    return max(0.0, (centre - margin) / (count + z**2)), min(
+        1.0, (centre + margin) / (count + z**2)
+    )
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray, bins: int = 10) -> float:

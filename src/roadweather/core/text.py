@@ -18,8 +18,10 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """CSV in which no text cell is a formula: such a cell gets a leading apostrophe."""
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-         for cell in row]
+        [
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+            for cell in row
+        ]
         for row in rows
     )
     return buffer.getvalue()

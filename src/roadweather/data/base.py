@@ -93,10 +93,14 @@ class PhotoData(LightningDataModule, Generic[SettingsType]):
         return rng.permutation(len(self.train))
 
     def load(self, samples: list[Sample], source: Path) -> list[Photo]:
-        photos = load_photos(samples, source, self.settings.frame_size, self.settings.skip_unreadable)
+        photos = load_photos(
+            samples, source, self.settings.frame_size, self.settings.skip_unreadable
+        )
         self._loaded += photos
         if self.settings.commercial_only:  # test photos train nothing, so scores stay comparable
-            photos = [p for p in photos if p.split == "test" or not stand_in.is_non_commercial(p.path)]
+            photos = [
+                p for p in photos if p.split == "test" or not stand_in.is_non_commercial(p.path)
+            ]
         return photos
 
     def relabel(self, photos: Sequence[Photo]) -> list[Photo]:
@@ -115,7 +119,9 @@ class PhotoData(LightningDataModule, Generic[SettingsType]):
         """Add `data.extra` to training and validation, but no copy of a held-out photo."""
         for extra in self.settings.extra:
             samples = read_samples(extra.root, labelled=extra.label is None)
-            samples = [replace(s, label=extra.label or s.label) for s in samples if s.split != "test"]
+            samples = [
+                replace(s, label=extra.label or s.label) for s in samples if s.split != "test"
+            ]
             photos = follow_copies(self.load(samples, extra.root), placed)
             if extra.label != UNKNOWN:
                 photos = self.relabel(photos)

@@ -15,7 +15,13 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from roadweather.core.errors import InputError
-from roadweather.core.files import cache_folder, read_json, remove_partial_files, replacing, write_json
+from roadweather.core.files import (
+    cache_folder,
+    read_json,
+    remove_partial_files,
+    replacing,
+    write_json,
+)
 from roadweather.core.fingerprints import SIGNATURE_LENGTH, digest, signature
 from roadweather.core.images import Frame, load_frame
 from roadweather.core.parallel import ordered_map
@@ -44,7 +50,9 @@ class FrameCache:
 
     def frame(self, row: int) -> Frame:
         length = self.size**2 * 3
-        return np.frombuffer(self._mapping, np.uint8, length, row * length).reshape(self.size, -1, 3)
+        return np.frombuffer(self._mapping, np.uint8, length, row * length).reshape(
+            self.size, -1, 3
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         # A spawned loader worker maps the file again.

@@ -77,8 +77,14 @@ def _airlight(frame: Frame, rng: Generator) -> np.ndarray:
     level = rng.uniform(45, 130) if is_night else rng.uniform(115, 235)
     warmth = rng.uniform(-0.2, 0.2) if is_night or rng.random() < 0.2 else rng.normal(0, 0.03)
     colour = level * np.array([1 + warmth, 1 + rng.normal(0, 0.012), 1 - warmth])
-    shading = 1 + rng.standard_normal((3, 3, 1)) * 0.04 + np.reshape([1, 0, -1], (3, 1, 1)) * rng.uniform(0, 0.2)
-    light = cv2.resize((colour * shading).astype(np.float32), (32, 32), interpolation=cv2.INTER_CUBIC)
+    shading = (
+        1
+        + rng.standard_normal((3, 3, 1)) * 0.04
+        + np.reshape([1, 0, -1], (3, 1, 1)) * rng.uniform(0, 0.2)
+    )
+    light = cv2.resize(
+        (colour * shading).astype(np.float32), (32, 32), interpolation=cv2.INTER_CUBIC
+    )
     if is_night:
         lamps = cv2.resize(np.maximum(frame, 200) - 200, (32, 32), interpolation=cv2.INTER_AREA)
         light += cv2.GaussianBlur(lamps.astype(np.float32), (0, 0), 2.5) * rng.uniform(2, 8)

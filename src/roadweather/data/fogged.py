@@ -41,7 +41,9 @@ class FoggedData(PhotoData[FogSettings]):
             real = self.relabel(self.load(samples, root / "real"))
         clear = follow_copies(self.load(_clear_samples(root), root), real)
 
-        rest, test = hold_out([p for p in clear if not p.split], settings.test_share, settings.split_seed)
+        rest, test = hold_out(
+            [p for p in clear if not p.split], settings.test_share, settings.split_seed
+        )
         train, val = hold_out(rest, settings.val_share, settings.split_seed)
         splits = {"train": train, "val": val, "test": test}
         for name, part in splits.items():
@@ -56,7 +58,9 @@ class FoggedData(PhotoData[FogSettings]):
             "val_real": self.cases([photo for photo in real if photo.split == "val"]),
             "test_real": self.cases([photo for photo in real if photo.split == "test"]),
         }
-        self.add_extras(real + [replace(p, split=name) for name, part in splits.items() for p in part])
+        self.add_extras(
+            real + [replace(p, split=name) for name, part in splits.items() for p in part]
+        )
 
     def card_fields(self) -> dict[str, Any]:
         return {

@@ -30,7 +30,9 @@ class Photo:
         return self.cache.frame(self.row)
 
 
-def load_photos(samples: list[Sample], source: Path, size: int, skip_unreadable: bool) -> list[Photo]:
+def load_photos(
+    samples: list[Sample], source: Path, size: int, skip_unreadable: bool
+) -> list[Photo]:
     """The labelled samples as photos. No file is left out without a word."""
     cache = cached_frames([sample.path for sample in samples], size, source)
     photos, unreadable, unlabelled = [], 0, 0

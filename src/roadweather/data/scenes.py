@@ -9,9 +9,10 @@ from filelock import FileLock
 from numpy.random import Generator
 from PIL import Image
 
-from roadweather.core.files import cache_folder
+from roadweather.core.drawing import jpeg_bytes
+from roadweather.core.files import cache_folder, write_bytes
 from roadweather.core.images import Frame
-from roadweather.data.fog import add_fog, smooth_noise
+from roadweather.data.fog import add_fog, fog_bank, smooth_noise
 
 WEATHERS = ("foggy", "rainy", "snowy", "sunny")
 _VERSION = 2  # raise it when the drawing changes
@@ -26,7 +27,9 @@ _PALETTES = {
 
 
 def draw_scene(weather: str, rng: Generator, side: int = 256) -> Frame:
-    sky, haze, ground, road, trees = np.array(_PALETTES[weather]) + rng.normal(0, 3, (5, 3)) + rng.normal(0, 8)
+    sky, haze, ground, road, trees = (
+        np.array(_PALETTES[weather]) + rng.normal(0, 3, (5, 3)) + rng.normal(0, 8)
+    )
     horizon, centre = rng.uniform(0.35, 0.55), rng.uniform(0.35, 0.65)
     height = np.linspace(0, 1, side)[:, None, None]
     backdrop = np.where(height < horizon, sky + (haze - sky) * height / horizon, ground)
@@ -49,7 +52,9 @@ def draw_scene(weather: str, rng: Generator, side: int = 256) -> Frame:
     for edge in (-1, 1):
         fill([at(0, 0), at(edge - 0.025, 1), at(edge + 0.025, 1)], paint)
     for far in np.geomspace(0.05, rng.uniform(0.6, 0.8), 7):
-        fill([at(-0.025, far), at(0.025, far), at(0.025, far * 1.25), at(-0.025, far * 1.25)], paint)
+        fill(
+            [at(-0.025, far), at(0.025, far), at(0.025, far * 1.25), at(-0.025, far * 1.25)], paint
+        )
     for near in np.sort(rng.uniform(0.06, 0.7, rng.integers(10, 22))):
         if rng.random() < 0.15:  # a car: wheels, body, window
             x, body = rng.choice([-0.5, 0.5]), rng.uniform(20, 230, 3)
@@ -59,12 +64,18 @@ def draw_scene(weather: str, rng: Generator, side: int = 256) -> Frame:
                 fill([at(x + dx, near, up) for dx, up in box], colour)
         else:
             x, tall = rng.choice([-1, 1]) * rng.uniform(1.6, 4), rng.uniform(0.6, 1.1)
-            fill([at(x - 0.05, near), at(x + 0.05, near), at(x, near, tall)], np.array([70, 52, 38]))
+            fill(
+                [at(x - 0.05, near), at(x + 0.05, near), at(x, near, tall)], np.array([70, 52, 38])
+            )
             crown = [at(x - 0.4, near, 0.1), at(x + 0.4, near, 0.1), at(x, near, tall)]
             fill(crown, trees * rng.uniform(0.7, 1.3))
 
     frame = (canvas + rng.normal(0, 3, (side, side, 1))).clip(0, 255).astype(np.uint8)
-    return add_fog(frame, "realistic", rng) if weather == "foggy" else _precipitate(frame, weather, rng)
+    return (
+        add_fog(frame, "realistic", rng)
+        if weather == "foggy"
+        else _precipitate(frame, weather, rng)
+    )
 
 
 def _precipitate(frame: Frame, weather: str, rng: Generator) -> Frame:
@@ -72,7 +83,14 @@ def _precipitate(frame: Frame, weather: str, rng: Generator) -> Frame:
     for x, y in rng.integers(side, size=(rng.integers(120, 300), 2)).tolist():
         if weather == "rainy":
             length = int(side * rng.uniform(0.02, 0.06))
-            cv2.line(frame, (x, y), (x + int(slant * length), y + length), (150, 158, 170), 1, cv2.LINE_AA)
+            cv2.line(
+                frame,
+                (x, y),
+                (x + int(slant * length), y + length),
+                (150, 158, 170),
+                1,
+                cv2.LINE_AA,
+            )
         elif weather == "snowy":
             cv2.circle(frame, (x, y), int(rng.integers(1, 3)), (250, 250, 255), -1, cv2.LINE_AA)
     return frame
@@ -95,11 +113,31 @@ def _write_scenes(root: Path, scenes: int) -> None:
     few = max(2, scenes // 4)
     contents = [("fog/clear", "sunny", 2 * scenes)]
     for weather in WEATHERS:
-        contents += [(f"weather4/train/{weather}", weather, scenes), (f"weather4/test/{weather}", weather, few)]
+        contents += [
+            (f"weather4/train/{weather}", weather, scenes),
+            (f"weather4/test/{weather}", weather, few),
+        ]
     for split in ("val", "test"):
-        contents += [(f"fog/real/{split}/foggy", "foggy", few), (f"fog/real/{split}/clear", "sunny", few)]
+        contents += [
+            (f"fog/real/{split}/foggy", "foggy", few),
+            (f"fog/real/{split}/clear", "sunny", few),
+        ]
     rng = np.random.default_rng(0)
     for place, weather, count in contents:
         (root / place).mkdir(parents=True)
         for number in range(count):
-            Image.fromarray(draw_scene(weather, rng)).save(root / place / f"{number:04}.jpg", quality=90)
+            Image.fromarray(draw_scene(weather, rng)).save(
+                root / place / f"{number:04}.jpg", quality=90
+            )
+
+
+def write_examples(folder: Path) -> list[Path]:
+    """Scenes that no demo model has trained on. A file that is already there is kept."""
+    rng = np.random.default_rng(7)
+    frames = {weather: draw_scene(weather, rng, 512) for weather in WEATHERS}
+    frames["fog-bank"] = add_fog(frames["sunny"], "realistic", rng, fog_bank(512, rng))
+    files = [folder / f"scene-{name}.jpg" for name in frames]
+    for file, frame in zip(files, frames.values(), strict=True):
+        if not file.exists():
+            write_bytes(file, jpeg_bytes(Image.fromarray(frame)))
+    return files

@@ -18,7 +18,9 @@ SOURCES = {
     "CV-LS/weather_recognition_v2": Source(
         "69f85de8bffda282b54d009ba53cf4f860b37a00", "none stated for the images"
     ),
-    "kagan94/road_image_datasets": Source("785c47d109fcb7e952c2c113c9f84fe2a3450c58", "none stated"),
+    "kagan94/road_image_datasets": Source(
+        "785c47d109fcb7e952c2c113c9f84fe2a3450c58", "none stated"
+    ),
     "elif-krvan/Weather-Classifier": Source(
         "cb0af30cb7bfc93e94333e531fbef19f574fbc12", "WEAPD: CC0, second-hand"
     ),

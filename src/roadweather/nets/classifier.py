@@ -27,7 +27,9 @@ class BlockClassifier(nn.Module):
             spec["pretrained"] = pretrained
         self.size = card.block_size * (card.grid if card.one_pass else 1)
         self.network = build_network(spec, len(card.classes), self.size)
-        mean, std = (torch.tensor(v).view(1, -1, 1, 1) for v in (self.network.mean, self.network.std))
+        mean, std = (
+            torch.tensor(v).view(1, -1, 1, 1) for v in (self.network.mean, self.network.std)
+        )
         self.register_buffer("scale", 1 / (255 * std), persistent=False)
         self.register_buffer("offset", -mean / std, persistent=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

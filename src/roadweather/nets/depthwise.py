@@ -37,7 +37,9 @@ class _Depthwise(torch.autograd.Function):
     def forward(ctx: Any, images: Tensor, weight: Tensor, stride: int) -> Tensor:
         ctx.save_for_backward(images, weight)
         ctx.stride = stride
-        return functional.conv2d(images, weight, None, stride, weight.shape[-1] // 2, 1, len(weight))
+        return functional.conv2d(
+            images, weight, None, stride, weight.shape[-1] // 2, 1, len(weight)
+        )
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:

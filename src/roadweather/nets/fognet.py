@@ -16,13 +16,17 @@ class FogNet(Network):
     """`deep` adds two 3x3 convolutions before the last pool."""
 
     @validate_call
-    def __init__(self, *, classes: int, size: int, deep: bool = False, dropout: Dropout = 0.5) -> None:
+    def __init__(
+        self, *, classes: int, size: int, deep: bool = False, dropout: Dropout = 0.5
+    ) -> None:
         super().__init__()
         last: list[nn.Module] = [nn.Conv2d(256, 384, 3, padding=1)]
         for _ in range(2 if deep else 0):
             last += [nn.ReLU(inplace=True), nn.Conv2d(384, 384, 3, padding=1)]
         self.features = nn.Sequential(
-            _stage(nn.Conv2d(3, 96, 7, padding=3)), _stage(SpectralConv2d(96, 256, 5)), _stage(*last)
+            _stage(nn.Conv2d(3, 96, 7, padding=3)),
+            _stage(SpectralConv2d(96, 256, 5)),
+            _stage(*last),
         )
         self.head = nn.Sequential(nn.Flatten())
         for inputs in (384 * (size // 8) ** 2, 512):

@@ -37,7 +37,9 @@ def build_network(spec: Mapping[str, Any], classes: int, size: int) -> Network:
     target = str(options.pop("_target_", ""))
     module, _, name = target.rpartition(".")
     try:
-        kind = getattr(import_module(module), name) if module.startswith(f"{__package__}.") else None
+        kind = (
+            getattr(import_module(module), name) if module.startswith(f"{__package__}.") else None
+        )
     except (ImportError, AttributeError):
         kind = None
     if not (isinstance(kind, type) and issubclass(kind, Network)):

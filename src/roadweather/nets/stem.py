@@ -86,7 +86,9 @@ class _PoolWithMoments(torch.autograd.Function):
         for part, of_maxima in zip(images.split(_CHUNK), of_pooled.split(_CHUNK), strict=True):
             features, winners = ctx.chunks.pop(0)
             # Batch norm's kernel does a per-channel `a * x + b` in one pass, with a and b in fp32.
-            of_features = functional.batch_norm(features, mean, torch.ones_like(mean), slope, level, eps=1e-12)
+            of_features = functional.batch_norm(
+                features, mean, torch.ones_like(mean), slope, level, eps=1e-12
+            )
             whole, at, added = (maps.flatten(2).mT for maps in (of_features, winners, of_maxima))
             # Windows do not overlap. As integers, because scattering bf16 copies `whole` to fp32.
             whole.view(bits).scatter_(1, at, (whole.gather(1, at) + added).view(bits))

@@ -74,7 +74,9 @@ class TimmNet(Network):
         frozen_stages: NonNegativeInt = 0,
     ) -> None:
         super().__init__()
-        self.model = create_timm_model(name, size, pretrained, num_classes=classes, drop_rate=dropout)
+        self.model = create_timm_model(
+            name, size, pretrained, num_classes=classes, drop_rate=dropout
+        )
         self.mean, self.std = self.model.pretrained_cfg["mean"], self.model.pretrained_cfg["std"]
         speed_up_depthwise(self.model)
         if pretrained:  # a random head's large first gradients would undo the pretraining

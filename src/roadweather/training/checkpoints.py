@@ -51,7 +51,9 @@ def _save(checkpoint: dict[str, Any], path: Path) -> None:
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
+    ) -> None:
         _save(checkpoint, Path(path))
 
 
@@ -77,7 +79,9 @@ class KeepProgress(Checkpoint):
     def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
         if trainer.sanity_checking:
             return
-        accuracy, loss = (float(trainer.callback_metrics[f"val/{key}"]) for key in ("accuracy", "loss"))
+        accuracy, loss = (
+            float(trainer.callback_metrics[f"val/{key}"]) for key in ("accuracy", "loss")
+        )
         pl_module.require_finite(loss)
         self.scored_step = trainer.global_step
         if self.best is None or [accuracy, -loss] > self.best:

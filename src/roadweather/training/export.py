@@ -75,7 +75,9 @@ def _halve_weights(graph: onnx.ModelProto) -> None:
 def classifier_from_onnx(path: Path) -> BlockClassifier:
     try:
         graph = onnx.load_from_string(path.read_bytes())
-        stored = json.loads({entry.key: entry.value for entry in graph.metadata_props}[METADATA_KEY])
+        stored = json.loads(
+            {entry.key: entry.value for entry in graph.metadata_props}[METADATA_KEY]
+        )
     except Exception:  # protobuf's errors have no common base with the others
         raise InputError(f"{path} is not a roadweather model") from None
     classifier = BlockClassifier(Card.from_dict(stored, path))

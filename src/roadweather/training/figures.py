@@ -21,7 +21,9 @@ from roadweather.training.scoring import Scored
 _COLUMNS, _SIDE = 6, 160
 
 
-def save_figures(folder: RunFolder, classifier: BlockClassifier, data: PhotoData[Any], sets: dict[str, Scored]) -> None:
+def save_figures(
+    folder: RunFolder, classifier: BlockClassifier, data: PhotoData[Any], sets: dict[str, Scored]
+) -> None:
     card, shown = classifier.card, sets.get("test", sets["val"])
     verdicts = shown.verdicts(card)
     confusion = score(shown.labels, verdicts, card.classes)["confusion"]
@@ -49,7 +51,9 @@ def save_figures(folder: RunFolder, classifier: BlockClassifier, data: PhotoData
             write_bytes(folder.figures / f"{name}.jpg", jpeg_bytes(sheet))
 
 
-def _verdicts(scored: Scored, order: np.ndarray, card: Card, data: PhotoData[Any]) -> list[Image.Image]:
+def _verdicts(
+    scored: Scored, order: np.ndarray, card: Card, data: PhotoData[Any]
+) -> list[Image.Image]:
     blocks, verdicts, tiles = scored.blocks(card), scored.verdicts(card), []
     for at in order[:_COLUMNS]:
         truth, guess = card.classes[scored.cases[at].label], card.classes[verdicts[at].argmax()]

@@ -30,7 +30,11 @@ def load_source(init: str) -> BlockClassifier:
 def adopt_architecture(config: dict[str, Any], source: BlockClassifier) -> dict[str, Any]:
     """The config with the source's network and sizes, which its weights need."""
     card, data = source.card, dict(config["data"])
-    model = card.network | {key: config["model"][key] for key in _TRAINING_KEYS if key in config["model"] and key in card.network}
+    model = card.network | {
+        key: config["model"][key]
+        for key in _TRAINING_KEYS
+        if key in config["model"] and key in card.network
+    }
     if "pretrained" in model:
         model["pretrained"] = False
     data["frame_size"] = card.frame_size
@@ -49,7 +53,9 @@ def copy_weights(source: BlockClassifier, classifier: BlockClassifier) -> None:
     for key, weights in head.named_parameters():
         known = state[f"{name}.{key}"]
         rows = _source_classes(source, classifier.card.classes)
-        state[f"{name}.{key}"] = torch.stack([torch.zeros_like(weights[0]) if row is None else known[row] for row in rows])
+        state[f"{name}.{key}"] = torch.stack(
+            [torch.zeros_like(weights[0]) if row is None else known[row] for row in rows]
+        )
     classifier.load_state_dict(state)
 
 

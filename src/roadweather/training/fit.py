@@ -34,7 +34,10 @@ def build_trainer(options: dict[str, Any], folder: RunFolder) -> Trainer:
     if options.pop("enable_progress_bar"):
         callbacks.append(_Progress())
     # On one node, submitit owns Slurm's signals and requeueing.
-    plugins = [AtomicCheckpointIO(), *([LightningEnvironment()] if options["num_nodes"] == 1 else [])]
+    plugins = [
+        AtomicCheckpointIO(),
+        *([LightningEnvironment()] if options["num_nodes"] == 1 else []),
+    ]
     fixed = {"logger": False, "enable_progress_bar": False, "use_distributed_sampler": False}
     try:
         with checking("trainer"):
@@ -45,7 +48,9 @@ def build_trainer(options: dict[str, Any], folder: RunFolder) -> Trainer:
     return trainer
 
 
-def fit(trainer: Trainer, module: LightningModule, data: PhotoData[Any], logger: Logger | None) -> None:
+def fit(
+    trainer: Trainer, module: LightningModule, data: PhotoData[Any], logger: Logger | None
+) -> None:
     """Train, or go on from `last.ckpt`, until `best.ckpt` holds the best weights."""
     progress = trainer.checkpoint_callback
     assert isinstance(progress, KeepProgress)

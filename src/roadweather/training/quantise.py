@@ -34,7 +34,9 @@ class _Frames(CalibrationDataReader):
         return None if frame is None else {INPUT: frame[None]}
 
 
-def export_int8(classifier: BlockClassifier, data: PhotoData[Any], path: Path, judge: Judge) -> None:
+def export_int8(
+    classifier: BlockClassifier, data: PhotoData[Any], path: Path, judge: Judge
+) -> None:
     card, cases = classifier.card, data.scored["val"]
     with tempfile.TemporaryDirectory() as scratch:
         original, quantised = Path(scratch, "fp32.onnx"), Path(scratch, "int8.onnx")
@@ -50,7 +52,10 @@ def export_int8(classifier: BlockClassifier, data: PhotoData[Any], path: Path, j
                 per_channel=True,
                 reduce_range=True,  # 8-bit weights overflow on CPUs without VNNI
                 activation_type=QuantType.QUInt8,
-                extra_options={"OpTypesToExcludeOutputQuantization": ["Conv", "Gemm"], "QuantizeBias": False},
+                extra_options={
+                    "OpTypesToExcludeOutputQuantization": ["Conv", "Gemm"],
+                    "QuantizeBias": False,
+                },
             )
         finally:
             logging.disable(logging.NOTSET)
@@ -60,12 +65,16 @@ def export_int8(classifier: BlockClassifier, data: PhotoData[Any], path: Path, j
             judge(model, (data.render(case)[0] for case in cases)) == labels
             for model in (original, quantised)
         )
-    comparison = f"validation accuracy {percent(before.mean())} in fp32, {percent(after.mean())} in int8"
+    comparison = (
+        f"validation accuracy {percent(before.mean())} in fp32, {percent(after.mean())} in int8"
+    )
     if is_clearly_worse(before, after):
         raise InputError(f"int8 was not written: {comparison}")
     log.info("On %d frames: %s.", len(cases), comparison)
     # The run's other scores are not this file's.
-    write_model(graph, replace(card, precision="int8", scores={"val/accuracy": float(after.mean())}), path)
+    write_model(
+        graph, replace(card, precision="int8", scores={"val/accuracy": float(after.mean())}), path
+    )
 
 
 def is_clearly_worse(before: np.ndarray, after: np.ndarray) -> bool:

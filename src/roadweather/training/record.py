@@ -1,6 +1,5 @@
 """What a run is, whether a folder already holds it, and `run.json`."""
 
-import hashlib
 import json
 import logging
 import platform
@@ -19,24 +18,19 @@ from filelock import FileLock, Timeout
 
 from roadweather.core.errors import InputError
 from roadweather.core.files import remove_partial_files, write_json, write_text
-from roadweather.core.run_folder import FORMAT_VERSION, RunFolder, flatten
+from roadweather.core.run_folder import FORMAT_VERSION, RunFolder, config_hash, flatten
 
 log = logging.getLogger(__name__)
-# These change how a run is shown or fed, but not its result.
-_INCIDENTAL = ("logger", "upload", "sweep", "resume", "choices", "data.workers", "trainer.enable_")
 _PACKAGES = {
     "roadweather", "torch", "torchvision", "pytorch-lightning", "torchmetrics", "timm",
     "hydra-core", "numpy", "pillow", "opencv-python-headless", "wandb", "onnx",
 }  # fmt: skip
 
 
-def config_hash(config: dict[str, Any]) -> str:
-    essential = {key: value for key, value in flatten(config).items() if not key.startswith(_INCIDENTAL)}
-    return hashlib.sha256(json.dumps(essential, sort_keys=True).encode()).hexdigest()[:10]
-
-
 @contextmanager
-def claim(folder: RunFolder, config: dict[str, Any], dataset: dict[str, str], in_sweep: bool) -> Iterator[None]:
+def claim(
+    folder: RunFolder, config: dict[str, Any], dataset: dict[str, str], in_sweep: bool
+) -> Iterator[None]:
     """Make `folder` this run's alone. What another run has trained there is never overwritten."""
     folder.path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.path / ".lock", blocking=False)
@@ -67,13 +61,18 @@ def _set_aside(folder: RunFolder) -> None:
     target = folder.path.parent / ".superseded" / f"{folder.path.name}-{uuid.uuid4().hex[:8]}"
     target.mkdir(parents=True)
     # In this order, so that a kill cannot leave old results under a new record.
-    for entry in sorted(folder.path.iterdir(), key=lambda entry: (entry != folder.metrics_file, entry == folder.record_file)):
+    for entry in sorted(
+        folder.path.iterdir(),
+        key=lambda entry: (entry != folder.metrics_file, entry == folder.record_file),
+    ):
         if entry.name != ".lock":
             entry.rename(target / entry.name)
     log.info("The config or data changed; the earlier run moved to %s", target)
 
 
-def _write_record(folder: RunFolder, config: dict[str, Any], dataset: dict[str, str], fingerprint: str) -> None:
+def _write_record(
+    folder: RunFolder, config: dict[str, Any], dataset: dict[str, str], fingerprint: str
+) -> None:
     write_text(folder.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
     record = {
         "format_version": FORMAT_VERSION,
@@ -89,7 +88,9 @@ def _write_record(folder: RunFolder, config: dict[str, Any], dataset: dict[str, 
 
 @cache
 def _software() -> dict[str, Any]:
-    versions = {name: found.version for name in sorted(_PACKAGES) for found in distributions(name=name)}
+    versions = {
+        name: found.version for name in sorted(_PACKAGES) for found in distributions(name=name)
+    }
     return {"git_commit": _commit(), "versions": {"python": platform.python_version(), **versions}}
 
 
@@ -98,7 +99,10 @@ def _commit() -> str | None:
     checkout = Path(__file__).parents[3]
     if (checkout / ".git").exists() and shutil.which("git"):
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        return subprocess.run(command, cwd=checkout, capture_output=True, text=True).stdout.strip() or None
+        return (
+            subprocess.run(command, cwd=checkout, capture_output=True, text=True).stdout.strip()
+            or None
+        )
     for found in distributions(name="roadweather"):
         origin = json.loads(found.read_text("direct_url.json") or "{}")
         return origin.get("vcs_info", {}).get("commit_id")

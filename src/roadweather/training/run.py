@@ -68,7 +68,9 @@ def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
             from roadweather.training.teacher import teach  # scikit-learn is slow to import
 
             teach(data, settings.teacher.name, settings.teacher.weight)
-        logger = stack.enter_context(tracking(settings.logger, folder, place)) if is_first_rank else None
+        logger = (
+            stack.enter_context(tracking(settings.logger, folder, place)) if is_first_rank else None
+        )
         log.info("Training on %d photos of %s.", len(data.train), data.identity["name"])
         if any(True for _ in module.parameters()):
             fit(trainer, module, data, logger)
@@ -88,7 +90,9 @@ def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
     return True
 
 
-def _build_module(settings: RunSettings, config: dict[str, Any], data: PhotoData[Any]) -> WeatherModule:
+def _build_module(
+    settings: RunSettings, config: dict[str, Any], data: PhotoData[Any]
+) -> WeatherModule:
     torch.manual_seed(settings.seed)
     card = Card(
         classes=data.classes,
@@ -112,19 +116,29 @@ def _build_module(settings: RunSettings, config: dict[str, Any], data: PhotoData
 
 def _shareable(config: dict[str, Any]) -> dict[str, Any]:
     """The config for the card. Models get passed on, so it names folders without their paths."""
-    flat = {key: value for key, value in flatten(config).items() if not key.startswith(("logger", "sweep"))}
+    flat = {
+        key: value
+        for key, value in flatten(config).items()
+        if not key.startswith(("logger", "sweep"))
+    }
     flat |= {key: Path(flat[key]).name for key in ("data.root", "init") if flat.get(key)}
-    flat["data.extra"] = [{**extra, "root": Path(extra["root"]).name} for extra in flat["data.extra"]]
+    flat["data.extra"] = [
+        {**extra, "root": Path(extra["root"]).name} for extra in flat["data.extra"]
+    ]
     return flat
 
 
-def _finish(settings: RunSettings, folder: RunFolder, data: PhotoData[Any], trainer: Trainer) -> tuple[BlockClassifier, dict[str, scoring.Scored], dict[str, Any]]:
+def _finish(
+    settings: RunSettings, folder: RunFolder, data: PhotoData[Any], trainer: Trainer
+) -> tuple[BlockClassifier, dict[str, scoring.Scored], dict[str, Any]]:
     """Calibrate and score the best weights, and write the results."""
     classifier = load_classifier(folder.best).to(trainer.strategy.root_device)
     if settings.export == "fp16":
         round_to_half(classifier)
     bf16 = not settings.exact_scores and trainer.precision == "bf16-mixed"
-    sets = {name: scoring.answer(classifier, data, cases, bf16) for name, cases in data.scored.items()}
+    sets = {
+        name: scoring.answer(classifier, data, cases, bf16) for name, cases in data.scored.items()
+    }
     scoring.calibrate_on(classifier, sets, settings.calibration)
     metrics = {
         f"{name}/{key}": value
@@ -134,11 +148,13 @@ def _finish(settings: RunSettings, folder: RunFolder, data: PhotoData[Any], trai
     if data.unknown:
         unknown = scoring.answer(classifier, data, [Case(photo, 0) for photo in data.unknown], bf16)
         metrics["val_unknown/answered"] = scoring.flat_scores(unknown, classifier.card)["answered"]
-    classifier.update_card(scores={key: value for key, value in metrics.items() if key.count("/") == 1})
+    classifier.update_card(
+        scores={key: value for key, value in metrics.items() if key.count("/") == 1}
+    )
     save_weights(classifier, folder.best)
 
     for name, table in scoring.predictions_table(sets, classifier.card).items():
-        write_text(folder.predictions_file if name == "test" else folder.path / "predictions" / f"{name}.csv", table)
+        write_text(folder.predictions(name), table)
     save_figures(folder, classifier, data, sets)
     return classifier, sets, metrics | _costs(folder, classifier, data, sets["val"])
 
@@ -150,7 +166,9 @@ def _export(classifier: BlockClassifier, folder: RunFolder, precision: str) -> N
         log.warning("No model.onnx: %s", error)
 
 
-def _costs(folder: RunFolder, classifier: BlockClassifier, data: PhotoData[Any], val: scoring.Scored) -> dict[str, Any]:
+def _costs(
+    folder: RunFolder, classifier: BlockClassifier, data: PhotoData[Any], val: scoring.Scored
+) -> dict[str, Any]:
     history = folder.history()
     seconds, steps = sum(row["seconds"] for row in history), history[-1]["step"] if history else 0
     batch = min(1, len(data.train) / data.photos_per_batch) * data.settings.batch_size

@@ -42,25 +42,33 @@ class Scored:
 
 
 @torch.inference_mode()
-def answer(classifier: BlockClassifier, data: PhotoData[Any], cases: Sequence[Case], bf16: bool = False) -> Scored:
+def answer(
+    classifier: BlockClassifier, data: PhotoData[Any], cases: Sequence[Case], bf16: bool = False
+) -> Scored:
     device = classifier.scale.device
     logits, block_labels, seconds = [], [], 0.0
     with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         for chunk in data.scoring_chunks(cases):
             frames, _, labels = data.scoring_batch(chunk)
             start = time.perf_counter()
-            logits.append(classifier.frame_logits(torch.from_numpy(frames).to(device)).cpu().numpy())
+            logits.append(
+                classifier.frame_logits(torch.from_numpy(frames).to(device)).cpu().numpy()
+            )
             seconds += time.perf_counter() - start
             block_labels.append(labels)
     return Scored(cases, np.concatenate(logits), np.concatenate(block_labels), seconds)
 
 
-def calibrate_on(classifier: BlockClassifier, sets: dict[str, Scored], settings: Calibration) -> None:
+def calibrate_on(
+    classifier: BlockClassifier, sets: dict[str, Scored], settings: Calibration
+) -> None:
     untrained = not any(True for _ in classifier.parameters())
     scored = sets[settings.split]
     fit_threshold = settings.fit_threshold or untrained
     quorum = classifier.card.quorum
-    classifier.update_card(**calibrate(scored.logits, scored.labels, quorum, fit_threshold, settings.answered))
+    classifier.update_card(
+        **calibrate(scored.logits, scored.labels, quorum, fit_threshold, settings.answered)
+    )
 
 
 def check_calibration(settings: Calibration, data: PhotoData[Any], card: Card) -> None:
@@ -93,7 +101,9 @@ def _block_scores(scored: Scored, card: Card) -> dict[str, Any]:
     blocks = scored.blocks(card)
     result = score(scored.block_labels.ravel(), blocks.reshape(-1, 2), card.classes)
     flat = {"block_accuracy": result["accuracy"]}
-    flat |= {f"block_{key}": result["per_class"]["foggy"][key] for key in ("precision", "recall", "f1")}
+    flat |= {
+        f"block_{key}": result["per_class"]["foggy"][key] for key in ("precision", "recall", "f1")
+    }
     for quorum in range(1, card.grid**2 + 1):
         foggy = score(scored.labels, vote(blocks, quorum), card.classes)["per_class"]["foggy"]
         flat |= {f"quorum_{quorum}/{key}": foggy[key] for key in ("precision", "recall")}
@@ -105,8 +115,12 @@ def predictions_table(sets: dict[str, Scored], card: Card) -> dict[str, str]:
     tables = {}
     for name, scored in sets.items():
         rows: list[list[Any]] = [["path", "fog", "label", "prediction", "confidence"]]
-        rows[0] += [f"p_{label}" for label in card.classes] + ["foggy_blocks"] * (card.task == "fog")
-        for case, verdict, blocks in zip(scored.cases, scored.verdicts(card), scored.blocks(card), strict=True):
+        rows[0] += [f"p_{label}" for label in card.classes] + ["foggy_blocks"] * (
+            card.task == "fog"
+        )
+        for case, verdict, blocks in zip(
+            scored.cases, scored.verdicts(card), scored.blocks(card), strict=True
+        ):
             names = [card.classes[case.label], card.classes[verdict.argmax()]]
             row = [str(case.photo.path), case.fog, *names, *np.round([verdict.max(), *verdict], 5)]
             rows.append(row + [int((blocks.argmax(1) == FOGGY).sum())] * (card.task == "fog"))

@@ -7,7 +7,9 @@ from roadweather.core.text import aligned, duration, percent, printable
 def summary(folder: RunFolder) -> str:
     metrics, dataset = folder.metrics(), folder.record()["dataset"]
     rows = [["", "frames", "accuracy", "precision", "recall"]]
-    for name in (key.removesuffix("/n") for key in metrics if key.endswith("/n") and key.count("/") == 1):
+    for name in (
+        key.removesuffix("/n") for key in metrics if key.endswith("/n") and key.count("/") == 1
+    ):
         scores = (percent(metrics[f"{name}/{key}"]) for key in rows[0][2:])
         rows.append([name, metrics[f"{name}/n"], *scores])
     lines = [f"Data: {printable(dataset['name'])}, hash {dataset['hash']}", aligned(rows)]

@@ -59,7 +59,9 @@ class SweepPlan(Callback):
         runs.sort(key=lambda run: -run[1].metrics().get("val/accuracy", -1))
         rows = [["rank", "job", "validation", "test", "status"]]
         for rank, (name, folder) in enumerate(runs, start=1):
-            scores = [percent(folder.metrics().get(f"{split}/accuracy")) for split in ("val", "test")]
+            scores = [
+                percent(folder.metrics().get(f"{split}/accuracy")) for split in ("val", "test")
+            ]
             rows.append([str(rank), name, *scores, f"{folder.status} {folder.error()[:90]}"])
         print(f"{aligned(rows)}\nRuns: {self.file.parent}", flush=True)
         if any(folder.status != "done" for _, folder in runs):
@@ -72,10 +74,16 @@ def _plan_jobs(config: DictConfig) -> list[dict[str, Any]]:
     params = config.hydra.sweeper.get("params") or {}
     listed = [f"{key}={value}" for key, value in params.items()]
     choices = {}
-    for override in OverridesParser.create(loader).parse_overrides([*listed, *config.hydra.overrides.task]):
+    for override in OverridesParser.create(loader).parse_overrides(
+        [*listed, *config.hydra.overrides.task]
+    ):
         key = override.get_key_element()
         swept = override.is_sweep_override()
-        choices[key] = [f"{key}={value}" for value in override.sweep_string_iterator()] if swept else [override.input_line]
+        choices[key] = (
+            [f"{key}={value}" for value in override.sweep_string_iterator()]
+            if swept
+            else [override.input_line]
+        )
     jobs = {}
     for number, overrides in enumerate(product(*choices.values())):
         job = loader.load_sweep_config(config, list(overrides))

@@ -28,12 +28,19 @@ def teach(data: PhotoData[Any], name: str, weight: float) -> None:
     """Blend each training photo's label with the teacher's out-of-fold opinion of it."""
     if not isinstance(data, FolderData):
         raise InputError("teacher.name needs whole-frame classes, such as data=weather4")
-    photos = list({photo.digest: photo for photo in data.train if photo.label in data.classes}.values())
+    photos = list(
+        {photo.digest: photo for photo in data.train if photo.label in data.classes}.values()
+    )
     labels = np.array([data.classes.index(photo.label) for photo in photos])
     opinions = out_of_fold(_features(name, photos), labels, np.arange(len(photos)))
-    log.info("The teacher agrees with %s of the training labels.", percent((opinions.argmax(1) == labels).mean()))
+    log.info(
+        "The teacher agrees with %s of the training labels.",
+        percent((opinions.argmax(1) == labels).mean()),
+    )
     for photo, opinion in zip(photos, opinions, strict=True):
-        data.teacher_targets[photo.digest] = (1 - weight) * data.target(photo.label) + weight * opinion
+        data.teacher_targets[photo.digest] = (1 - weight) * data.target(
+            photo.label
+        ) + weight * opinion
 
 
 @torch.inference_mode()
@@ -48,7 +55,9 @@ def _features(name: str, photos: Sequence[Photo]) -> np.ndarray:
     features = []
     with torch.autocast(device, torch.bfloat16, enabled=best_precision("auto") == "bf16-mixed"):
         for start in trange(0, len(photos), _BATCH, desc="Teacher", leave=False, disable=None):
-            frames = np.stack([resize(photo.frame, _SIZE) for photo in photos[start : start + _BATCH]])
+            frames = np.stack(
+                [resize(photo.frame, _SIZE) for photo in photos[start : start + _BATCH]]
+            )
             images = (torch.from_numpy(frames).to(device) / 255 - mean) / std
             features.append(model(images.permute(0, 3, 1, 2)).float().cpu().numpy())
     with replacing(file) as partial:

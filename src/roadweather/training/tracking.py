@@ -48,13 +48,17 @@ def tracking(options: dict[str, Any], folder: RunFolder, place: Place) -> Iterat
     else:
         with checking("logger"):
             # Numbered versions keep the curves from before a resume.
-            logger = {"csv": CSVLogger, "tensorboard": TensorBoardLogger}[kind](folder.path, kind, **options)
+            logger = {"csv": CSVLogger, "tensorboard": TensorBoardLogger}[kind](
+                folder.path, kind, **options
+            )
         logger.log_hyperparams(record["config"])
         yield logger
         logger.finalize("success")
 
 
-def _start_wandb(options: dict[str, Any], record: dict[str, Any], place: Place, folder: Path) -> Any:
+def _start_wandb(
+    options: dict[str, Any], record: dict[str, Any], place: Place, folder: Path
+) -> Any:
     os.environ.setdefault("WANDB_SILENT", "true")
     import wandb
 
@@ -65,7 +69,8 @@ def _start_wandb(options: dict[str, Any], record: dict[str, Any], place: Place, 
         "dir": folder,
         "name": place.name,
         "group": place.group,
-        "config": record["config"] | {f"dataset.{key}": value for key, value in record["dataset"].items()},
+        "config": record["config"]
+        | {f"dataset.{key}": value for key, value in record["dataset"].items()},
         "settings": wandb.Settings(
             console="off",
             save_code=False,
@@ -89,7 +94,9 @@ def _start_wandb(options: dict[str, Any], record: dict[str, Any], place: Place, 
     return run
 
 
-def log_results(logger: Logger | None, folder: RunFolder, card: Card, test: Scored | None, upload: Upload) -> None:
+def log_results(
+    logger: Logger | None, folder: RunFolder, card: Card, test: Scored | None, upload: Upload
+) -> None:
     if logger is None:
         return
     metrics = {key: value for key, value in folder.metrics().items() if value is not None}
@@ -105,6 +112,11 @@ def log_results(logger: Logger | None, folder: RunFolder, card: Card, test: Scor
         truth, guess = test.labels.tolist(), test.verdicts(card).argmax(axis=1).tolist()
         run.log({"test/confusion": wandb.plot.confusion_matrix(None, truth, guess, card.classes)})
     if upload.photos:
-        run.log({f"figures/{file.stem}": wandb.Image(str(file)) for file in folder.figures.glob("*.jpg")})
+        run.log(
+            {
+                f"figures/{file.stem}": wandb.Image(str(file))
+                for file in folder.figures.glob("*.jpg")
+            }
+        )
     if upload.checkpoints:
         run.log_artifact(str(folder.best), name=f"model-{run.id}", type="model")

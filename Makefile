@@ -1,0 +1,51 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.PHONY: help install demo test lint data reproduce bench models lock
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+install: $(INSTALLED) ## create .venv with the tested versions
+
+demo: $(INSTALLED) ## train both classifiers on generated scenes, then predict
+	rm -rf outputs/demo
+	$(BIN)/python src/train.py data=demo logger=csv hydra.run.dir=outputs/demo/weather
+	$(BIN)/python src/train.py experiment=fog_demo logger=csv hydra.run.dir=outputs/demo/fog
+	$(BIN)/roadweather scenes outputs/demo/scenes
+	$(BIN)/roadweather predict outputs/demo/scenes --model outputs/demo/weather
+	$(BIN)/roadweather predict outputs/demo/scenes --model outputs/demo/fog --save outputs/demo/annotated
+
+test: $(INSTALLED) ## run the tests
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+lint: $(INSTALLED) ## run ruff, mypy and the import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+data: $(INSTALLED) ## download and build the open stand-in data
+	$(BIN)/roadweather data
+
+reproduce: $(INSTALLED) ## rerun both papers' experiments; PROFILE=smoke, cpu or paper
+	$(BIN)/roadweather reproduce $(if $(PROFILE),--profile $(PROFILE))
+
+bench: $(INSTALLED) ## time against the peers and rewrite docs/speed.md; PARTS=training ...
+	$(BIN)/python -m benchmarks $(PARTS)
+
+models: $(INSTALLED) ## retrain the two shipped models on the stand-in
+	for name in weather fog; do \
+	  $(BIN)/python src/train.py experiment=$$name hydra.run.dir=outputs/models/$$name && \
+	  cp outputs/models/$$name/model.onnx src/roadweather/models/$$name.onnx || exit 1; \
+	done
+
+lock: ## write the versions in .venv to constraints.txt
+	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia|cuda|triton)' > constraints.txt

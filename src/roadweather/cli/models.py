@@ -1,0 +1,24 @@
+"""Opening the models that commands name."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from roadweather.core.model_files import SHIPPED, needs_export
+
+if TYPE_CHECKING:
+    from roadweather.inference.predictor import Predictor
+
+log = logging.getLogger(__name__)
+MODEL_HELP = "weather, fog, a run folder or an ONNX file."
+
+
+def open_model(name: str) -> "Predictor":
+    from roadweather.inference.predictor import Predictor
+
+    if name not in SHIPPED and needs_export(Path(name)):
+        from roadweather.cli.exporting import export_run
+
+        log.info("Exporting this sweep job first.")
+        export_run(Path(name), None, int8=False)
+    return Predictor(name)
