@@ -119,13 +119,11 @@ def _group_by_config(folders: list[Path]) -> list[Arm]:
     arms: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
         arms[config_hash(run.config | {"seed": None}), run.record["dataset"]["hash"]].append(run)
-    return [
-        Arm(
-            f"{group[0].config['choices.model']} on {group[0].config['choices.data']} ({group[0].folder.path.name})",
-            # A repeat of one seed is no new evidence; a finished run counts before a broken one.
-            list(
-                {run.seed: run for run in sorted(group, key=lambda run: bool(run.metrics))}.values()
-            ),
-        )
-        for group in arms.values()
-    ]
+    return [_single_arm(group) for group in arms.values()]
+
+
+def _single_arm(runs: list[Run]) -> Arm:
+    name = "{choices[model]} on {choices[data]}".format(**runs[0].folder.config())
+    # A repeat of one seed is no new evidence, and a finished run counts before a broken one.
+    by_seed = {run.seed: run for run in sorted(runs, key=lambda run: bool(run.metrics))}
+    return Arm(f"{name} ({runs[0].folder.path.name})", list(by_seed.values()))

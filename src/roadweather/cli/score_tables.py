@@ -12,7 +12,8 @@ def describe_scores(result: dict[str, Any]) -> str:
             f"{result['model']} on {result['data']} ({result['split']}): {result['n']} photos"
         ),
         f"Accuracy {percent(result['accuracy'])}, 95% interval {low} to {high}",
-        f"Answered with status ok: {percent(result['answered'])}, of which {percent(result['accuracy_answered'])} right",
+        f"Answered with status ok: {percent(result['answered'])}, "
+        f"of which {percent(result['accuracy_answered'])} right",
     ]
     if result["skipped"]:
         headline.append(f"Skipped without a label: {result['skipped']}")

@@ -50,7 +50,8 @@ def plain_config(config: DictConfig) -> dict[str, Any]:
 def _job_folder(_root_: DictConfig) -> str:
     """Named by its config alone, so that sweeps in one folder share their common jobs."""
     choices = _root_.hydra.runtime.choices
-    return f"{choices['model']}-{choices['data']}-seed{_root_.seed}-{config_hash(plain_config(_root_))}"
+    digest = config_hash(plain_config(_root_))
+    return f"{choices['model']}-{choices['data']}-seed{_root_.seed}-{digest}"
 
 
 OmegaConf.register_new_resolver("job_folder", _job_folder, replace=True)
@@ -92,11 +93,13 @@ def task(config: DictConfig) -> None:
         plain = folder.config() if config.resume else _with_choices(config, hydra_config)
         if _run(plain, folder, folder.path.name):
             print(summary(folder))
-    except BaseException:
+    except BaseException as error:
         if folder.last.exists() and folder.status != "done":
             log.info("Continue with: roadweather train resume=%s", shlex.quote(str(folder.path)))
         elif not any(folder.path.iterdir()):
             folder.path.rmdir()
+        if isinstance(error, InputError | OSError):  # Hydra would add lines of its own
+            sys.exit(f"Error: {explain(error)}")
         raise
 
 

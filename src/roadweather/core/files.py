@@ -10,9 +10,10 @@ from typing import Any
 
 from roadweather.core.errors import InputError
 
-IMAGE_SUFFIXES = frozenset(
-    f".{suffix}" for suffix in ["jpg", "jpeg", "jpe", "jfif", "png", "webp", "bmp", "tif", "tiff", "gif", "heic", "heif", "avif"]
-)
+IMAGE_SUFFIXES = {
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp",
+    ".tif", ".tiff", ".gif", ".heic", ".heif", ".avif",
+}  # fmt: skip
 _LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "__pycache__", "Thumbs.db", "desktop.ini"}
 
 

@@ -7,7 +7,7 @@ _FOLDS = 5
 
 
 def out_of_fold(features: np.ndarray, labels: np.ndarray, cluster: np.ndarray) -> np.ndarray:
-    """Probabilities (n, classes). Photos of one cluster share a fold, so no copy vouches for them."""
+    """Probabilities (n, classes). A cluster shares one fold, so no copy vouches for a photo."""
     centred = features - features.mean(axis=0)
     centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
     fold = (np.random.default_rng(0).permutation(cluster.max() + 1) % _FOLDS)[cluster]

@@ -42,9 +42,11 @@ def _read_folders(root: Path, group_level: int | None) -> Iterator[Sample]:
     found = [
         (path, *_separate_split(path.parts[len(root.parts) : -1])) for path in find_images(root)
     ]
-    class_level = _class_level({folders for _, _, folders in found if folders}, group_level)
-    if group_level is None and class_level > 1:
-        group_level = 1
+    places = {folders for _, _, folders in found if folders}
+    class_level = _class_level(places, group_level)
+    # Folders above the classes, such as cameras or days, are groups.
+    above = (at + 1 for at in range(class_level - 1) if len({place[at] for place in places}) > 1)
+    group_level = group_level or next(above, None)
     for path, split, folders in found:
         label, group = (
             folders[level - 1] if level and level <= len(folders) else None

@@ -58,7 +58,8 @@ def build_stand_in(originals: list[Original], root: Path, mirror: str) -> None:
                 failures.append(repo)
         if failures:
             raise InputError(
-                f"nothing was built, because of {', '.join(failures)}. Run it again to retry just those."
+                f"nothing was built, because of {', '.join(failures)}. "
+                "Run it again to retry just those."
             )
         if "fog" in wanted:
             _write_cameras(originals, staging / "fog" / "cameras.csv")
@@ -71,8 +72,8 @@ def _announce(photos: dict[str, int]) -> None:
     rows = [[repo, count, SOURCES[repo].licence] for repo, count in photos.items()]
     log.info(aligned([["GitHub repository", "photos", "licence, as far as known"], *rows]))
     log.info(
-        "Download: %d whole-repository archives, an estimated 2 to 5 GB for all eight (GitHub states "
-        "no size in advance). Each is deleted after use; the built set takes 125 MB.",
+        "Download: %d whole-repository archives, an estimated 2 to 5 GB for all eight (GitHub "
+        "states no size in advance). Each is deleted after use; the built set takes 125 MB.",
         len(photos),
     )
 

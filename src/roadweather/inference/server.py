@@ -28,7 +28,10 @@ from roadweather.inference.predictor import Predictor
 from roadweather.inference.watcher import CameraWatch
 
 _PAGE = Path(__file__).with_name("page.html")
-_POLICY = "default-src 'self'; img-src 'self' blob: data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+_POLICY = (
+    "default-src 'self'; img-src 'self' blob: data:; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+)
 _FILE_FIELD = {
     "type": "object",
     "required": ["file"],

@@ -58,7 +58,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
 
 class KeepProgress(Checkpoint):
-    """After each epoch: the history, the best weights on validation, and all that resuming needs."""
+    """After each epoch: the history, the best weights on validation, and what resuming needs."""
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder

@@ -28,7 +28,7 @@ def export(classifier: BlockClassifier, path: Path, precision: str = "fp32") -> 
 
 
 def to_onnx(classifier: BlockClassifier, fold: bool = False) -> onnx.ModelProto:
-    """Unless `fold` is set, weights keep their names, so that fine-tuning can start from the file."""
+    """Without `fold`, weights keep their names, so that fine-tuning can start from the file."""
     side, buffer = classifier.card.frame_size, io.BytesIO()
     try:
         with warnings.catch_warnings(action="ignore"):

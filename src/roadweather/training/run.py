@@ -54,6 +54,10 @@ def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
     if data.photos_per_batch % trainer.world_size:
         raise InputError(f"data.batch_size cannot be shared evenly by {trainer.world_size} devices")
 
+    module = _build_module(settings, config, data)
+    if source:
+        finetune.copy_weights(source, module.classifier)
+
     with ExitStack() as stack:
         is_first_rank = trainer.is_global_zero and os.environ.get("LOCAL_RANK", "0") == "0"
         if is_first_rank:
@@ -61,9 +65,6 @@ def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
             if folder.status == "done":
                 log.info("This run is already finished.")
                 return True
-        module = _build_module(settings, config, data)
-        if source:
-            finetune.copy_weights(source, module.classifier)
         if settings.teacher.name:
             from roadweather.training.teacher import teach  # scikit-learn is slow to import
 

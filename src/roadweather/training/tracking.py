@@ -87,8 +87,8 @@ def _start_wandb(
             run = wandb.init(mode=mode, **arguments)
     except wandb.Error as error:
         log.warning("W&B is out of reach (%s).", str(error).splitlines()[0])
-        wandb.teardown()
-        run = wandb.init(mode="offline", **arguments)
+        # The failed attempt still holds the id.
+        run = wandb.init(mode="offline", **arguments | {"id": f"{record['id']}-offline"})
     if run.offline:
         log.info("W&B is offline. Upload later with: roadweather sync %s", printable(folder))
     return run

@@ -1,0 +1,105 @@
+import os
+from pathlib import Path
+
+# Before NumPy and torch load: test workers share the cores, and nothing may leave the machine.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", HF_HUB_OFFLINE="1")
+for name in [name for name in os.environ if name.startswith(("WANDB_", "ROADWEATHER_"))]:
+    del os.environ[name]
+
+import numpy as np
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+from PIL import Image
+
+from tests.helpers import FOG, TINY, run_in_process
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared(tmp_path_factory):
+    """A folder for all test workers, which also keeps caches and keys away from the user's own."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    os.environ["ROADWEATHER_CACHE"] = str(folder / "cache")
+    for name in ("NETRC", "WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+        os.environ[name] = str(folder / name.lower())
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run a command in this process, which saves loading torch again."""
+
+    def run(*words, code=0):
+        capfd.readouterr()
+        exit_code = run_in_process(words)
+        result = capfd.readouterr()
+        assert exit_code == code, result.err
+        assert "Traceback" not in result.err or code == 3
+        return result
+
+    return run
+
+
+@pytest.fixture
+def train(cli):
+    """Train a tiny run in a folder of the test's own."""
+
+    def run(*words, folder="run", base=TINY):
+        cli("train", *base, f"hydra.run.dir={folder}", *words)
+        return Path(folder)
+
+    return run
+
+
+def _trained(shared, name, words):
+    with FileLock(shared / f"{name}.lock"):
+        if not (shared / name / "metrics.json").exists():
+            assert run_in_process(["train", *words, f"hydra.run.dir={shared / name}"]) == 0
+    return shared / name
+
+
+@pytest.fixture(scope="session")
+def weather_run(shared):
+    words = ["data.scenes=40", "data.batch_size=16", "trainer.max_epochs=8", "export=fp32"]
+    return _trained(shared, "weather", [*TINY, *words])
+
+
+@pytest.fixture(scope="session")
+def fog_run(shared):
+    return _trained(shared, "fog", [*FOG, "data.scenes=40", "trainer.max_epochs=6", "export=fp32"])
+
+
+@pytest.fixture(scope="session")
+def scene():
+    from roadweather.data.scenes import draw_scene
+
+    def draw(weather="sunny", seed=0, size=(256, 256)):
+        rng = np.random.default_rng([99, seed])
+        return Image.fromarray(draw_scene(weather, rng)).resize(size)
+
+    return draw
+
+
+@pytest.fixture
+def photos(scene):
+    """Write scenes into folders, such as {"train/fog": ("foggy", 8)}."""
+
+    def write(layout, root="photos"):
+        seed = 0
+        for place, (weather, count) in layout.items():
+            Path(root, place).mkdir(parents=True, exist_ok=True)
+            for number in range(count):
+                seed += 1
+                scene(weather, seed, (96, 64)).save(Path(root, place, f"{number}.jpg"))
+        return Path(root)
+
+    return write
