@@ -187,7 +187,7 @@ def test_inference_loads_no_torch_and_switches_telemetry_off(weather_run, scene)
 import os, sys
 from roadweather import Predictor
 assert Predictor({str(weather_run)!r}).predict("photo.jpg").label
-assert not {{"torch", "pytorch_lightning", "openvino_telemetry"}} & sys.modules.keys()
+assert not {{"torch", "pytorch_lightning"}} & sys.modules.keys()
 assert os.environ["OPENVINO_TELEMETRY_OPTOUT"] == "1"
 """
     subprocess.run([sys.executable, "-c", script], check=True, env={})

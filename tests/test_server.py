@@ -69,7 +69,8 @@ def test_bad_requests_get_a_4xx_with_the_cause(server, scene):
 
 def test_overload_gets_a_503_and_passes(server, scene):
     upload = {"files": {"file": ("a.jpg", jpeg_bytes(scene()))}}
-    stalled = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\nContent-Type: multipart/form-data; boundary=b\r\n\r\n"
+    stalled = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n"
+    stalled += b"Content-Type: multipart/form-data; boundary=b\r\n\r\n"
     with ExitStack() as sockets:
         for _ in range(MAX_UPLOADS):
             sockets.enter_context(

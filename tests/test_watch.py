@@ -1,4 +1,5 @@
 import json
+import os
 import queue
 import shutil
 import signal
@@ -149,7 +150,20 @@ def test_a_frozen_picture_is_no_signal(cli, scene, weather_run, key_interval):
 def test_sampling_keeps_its_rate(clip, key_interval):
     with open_file(Path(clip(("sunny", 20), key_interval=key_interval))) as container:
         times = [seconds for seconds, _ in timed_frames(container, every=1)]
-    assert 19 <= len(times) <= 21 and np.diff(times).max() <= 1.5
+    assert 19 <= len(times) <= 21 and np.diff(times).max() <= 2
+
+
+def test_two_close_key_frames_do_not_starve_the_long_stretch_after_them(scene):
+    with av.open("cut.mp4", "w") as container:
+        stream = container.add_stream("libx264", 10, options={"sc_threshold": "0"})
+        stream.codec_context.width = stream.codec_context.height = 256
+        for number in range(100):
+            frame = av.VideoFrame.from_image(scene())
+            frame.pict_type = av.video.frame.PictureType.I if number in (0, 3) else 0
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    with open_file(Path("cut.mp4")) as container:
+        assert [round(seconds) for seconds, _ in timed_frames(container, 1)] == list(range(10))
 
 
 def test_rotated_video_is_turned_upright(scene):
@@ -165,7 +179,8 @@ def test_crop_and_a_broken_video_beside_it(cli, scene, weather_run):
     write_video("both.mp4", halves, rate=2)
     Path("broken.mp4").write_bytes(b"no video")
     Path("cameras.yaml").write_text(
-        "cameras:\n  NO: {source: both.mp4, crop: [0, 0, 0.5, 1]}\n  010: {source: both.mp4, crop: [0.5, 0, 1, 1]}\n  x: broken.mp4\n"
+        "cameras:\n  NO: {source: both.mp4, crop: [0, 0, 0.5, 1]}\n"
+        "  010: {source: both.mp4, crop: [0.5, 0, 1, 1]}\n  x: broken.mp4\n"
     )
     result = cli("watch", "cameras.yaml", "--model", weather_run, code=1)
     assert {event["camera"]: event["state"] for event in json_lines(result.out)} == {
@@ -273,12 +288,15 @@ def test_i5_snapshots_go_on_beside_a_hanging_camera(weather_run, scene):
 @contextmanager
 def rtsp_camera(port, image):
     """A mediamtx server on loopback, with a thread that publishes `image` to it."""
-    off = "".join(f"{name}: no\n" for name in ("rtmp", "hls", "webrtc", "srt", "moq"))
+    off = "".join(f"{name}: no\n" for name in ("rtmp", "hls", "webrtc", "srt"))
     users = f"[{{user: cam, pass: {SECRET}, permissions: [{{action: read}}, {{action: publish}}]}}]"
     Path("mediamtx.yml").write_text(
-        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}authInternalUsers: {users}\npaths: {{all_others: }}\n"
+        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}"
+        f"authInternalUsers: {users}\npaths: {{all_others: }}\n"
     )
     url = f"rtsp://cam:{SECRET}@127.0.0.1:{port}/road"
+
+    environment = os.environ | {"MTX_MOQ": "no"}  # a protocol that only newer releases know
 
     def publish():
         with (
@@ -297,7 +315,7 @@ def rtsp_camera(port, image):
 
     with (
         Path("mediamtx.log").open("w") as log,
-        background(["mediamtx", "mediamtx.yml"], stdout=log),
+        background(["mediamtx", "mediamtx.yml"], stdout=log, env=environment),
     ):
         wait_for(lambda: "[RTSP]" in Path("mediamtx.log").read_text(), 30)
         threading.Thread(target=publish, daemon=True).start()

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import wandb
 import wandb_workspaces.reports.v2 as panels
@@ -32,16 +33,14 @@ def swept_keys(runs: Path) -> list[str]:
 
 def build_workspace(runs: Path, entity: str, project: str) -> Workspace:
     keys, scores = swept_keys(runs), [panels.SummaryMetric(name) for name in _SCORES]
-    columns = [
-        panels.ParallelCoordinatesPlotColumn(column)
-        for column in (*map(panels.Config, keys), *scores)
-    ]
+    axes: list[Any] = [*map(panels.Config, keys), *scores]
+    columns = [panels.ParallelCoordinatesPlotColumn(column) for column in axes]
     confusion = panels.CustomChart(
         query={"summaryTable": {"tableKey": "test/confusion_table"}},
         chart_name="wandb/confusion_matrix/v1",
         chart_fields={name: name for name in ("Actual", "Predicted", "nPredictions")},
     )
-    sections = {
+    sections: dict[str, list[Any]] = {
         "Curves": [panels.LinePlot(title=name, x="epoch", y=[name]) for name in _CURVES],
         "Score against each swept key": [
             panels.BarPlot(

@@ -94,7 +94,8 @@ def find_experiments(root: Path) -> list[Experiment]:
             if "run.json" not in files and name[0] != "." and name != "wandb"
         ]
 
-    experiments, runs = [], {}
+    experiments: list[Experiment] = []
+    runs: dict[Path, Run] = {}
     for file in sorted(plans):
         plan, arms = read_versioned(file), defaultdict(list)
         for job in plan["jobs"]:

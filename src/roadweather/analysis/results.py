@@ -118,7 +118,7 @@ _COSTS = {
 
 def cost_table(experiments: list[Experiment]) -> Table:
     """Medians for each network and input size."""
-    groups: dict[tuple[str, str, int], dict[Any, Any]] = {}
+    groups: dict[tuple[Any, ...], dict[Any, Any]] = {}
     for run in (run for experiment in experiments for arm in experiment.arms for run in arm.done):
         config = run.config
         blocks = f"{config['data.blocks']} x " if "data.blocks" in config else ""

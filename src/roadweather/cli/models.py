@@ -1,6 +1,7 @@
 """Opening the models that commands name."""
 
 import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ MODEL_HELP = "weather, fog, a run folder or an ONNX file."
 
 
 def open_model(name: str) -> "Predictor":
+    # OpenVINO imports its model converter if it can, which delays the first answer.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     from roadweather.inference.predictor import Predictor
 
     if name not in SHIPPED and needs_export(Path(name)):

@@ -6,6 +6,7 @@ import warnings
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,6 @@ def load_image(source: ImageSource, at_least: int | None = None) -> Image.Image:
                 raise InputError(_TOO_MANY_PIXELS)
             if at_least:
                 image.draft("RGB", (at_least, at_least))
-            image.decodermaxblock = 2**20  # fewer trips through Python
             ImageOps.exif_transpose(image, in_place=True)
             return _as_rgb(image)
     except InputError:
@@ -63,7 +63,7 @@ def load_image(source: ImageSource, at_least: int | None = None) -> Image.Image:
         raise InputError(reason) from None
 
 
-def _open_file(source: str | os.PathLike[str] | bytes) -> io.BufferedIOBase:
+def _open_file(source: str | os.PathLike[str] | bytes) -> BinaryIO:
     if isinstance(source, bytes):
         return io.BytesIO(source)
     path = Path(source)
@@ -72,7 +72,7 @@ def _open_file(source: str | os.PathLike[str] | bytes) -> io.BufferedIOBase:
     return path.open("rb")
 
 
-def _identify(file: io.BufferedIOBase) -> Image.Image:
+def _identify(file: BinaryIO) -> Image.Image:
     with suppress(UnidentifiedImageError):
         return Image.open(file, formats=_FORMATS)
     file.seek(0)

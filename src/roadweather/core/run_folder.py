@@ -25,7 +25,7 @@ def read_versioned(path: Path) -> dict[str, Any]:
 
 def flatten(nested: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Dotted keys, as they are typed on the command line."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         flat |= (
             flatten(value, f"{prefix}{key}.")

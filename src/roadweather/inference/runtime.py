@@ -1,25 +1,16 @@
 """An ONNX model in OpenVINO, callable from many threads at once."""
 
 import json
-import sys
 from pathlib import Path
 from queue import SimpleQueue
 
 import numpy as np
+import openvino
 
 from roadweather.core.card import METADATA_KEY, Card
 from roadweather.core.errors import InputError
 from roadweather.core.images import Frame
 from roadweather.core.parallel import usable_cores
-
-# OpenVINO loads its model converter, and with it torch if that is installed, unless this fails.
-_hidden = "openvino" not in sys.modules
-if _hidden:
-    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
-import openvino  # noqa: E402
-
-if _hidden:
-    del sys.modules["openvino.tools.ovc"]
 
 
 class Runtime:

@@ -39,43 +39,57 @@ def open_stream(url: str) -> InputContainer:
 def timed_frames(
     container: InputContainer, every: float = 0, live: bool = False
 ) -> Iterator[tuple[float, av.VideoFrame]]:
-    """(seconds from the start, frame) for one frame each `every` seconds, or for all.
-
-    Only key frames are decoded while they come often enough, or while a live stream lags.
-    """
+    """(seconds from the start, frame) for one frame each `every` seconds, or for all."""
     stream = container.streams.video[0]
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
     step = 1 / float(stream.guessed_rate or 25)
-    start, last_key, ahead = None, None, math.inf
-    due, now, keys_only = 0.0, 0.0, False
-    for packet in container.demux(stream):
-        stamp = packet.dts if packet.dts is not None else packet.pts
-        now = float(stamp * packet.time_base) if stamp is not None else now + step
-        if packet.is_keyframe:
-            ahead = min(ahead, time.monotonic() - now)
-            lagging = live and time.monotonic() - now - ahead > _MAX_LAG
-            keys_only = lagging or (last_key is not None and now - last_key <= every * 1.05)
-            last_key = now
-        elif keys_only and packet.size:
-            continue
+    start, due = None, 0.0
+    for arrival, packet in _needed_packets(container, step, every, live):
         try:
             frames = packet.decode()
         except av.InvalidDataError:  # a lost packet spoils a few frames, not the stream
             continue
         for frame in frames:
-            shown = frame.time if frame.time is not None else now
+            shown = arrival if frame.time is None else frame.time
             start = shown if start is None else start
             elapsed = shown - start
             if elapsed < due - 3 * max(every, 1):  # the camera's clock was set back
                 due = elapsed
-            if elapsed >= due - max(step / 2, every / 2 * keys_only) or not every:
-                due = max(due + every, elapsed + every / 2)
+            # A key frame may come early, since the frames after it may never be decoded.
+            if elapsed >= due - (every if frame.key_frame else step) / 2 or not every:
+                due = max(due + every, elapsed + step)
                 yield elapsed, frame
+
+
+def _needed_packets(
+    container: InputContainer, step: float, every: float, live: bool
+) -> Iterator[tuple[float, av.Packet]]:
+    """Leaves out what follows a key frame if the next comes within `every`, or the stream lags."""
+    held: list[tuple[float, av.Packet]] = []
+    now, last_key, least_delay, lagging = 0.0, -math.inf, math.inf, False
+    for packet in container.demux(container.streams.video[0]):
+        stamp = packet.pts if packet.dts is None else packet.dts
+        now = now + step if stamp is None else float(stamp * packet.time_base)
+        if packet.is_keyframe:
+            delay = time.monotonic() - now
+            if abs(now - last_key) > 60:  # the first key frame, or a jump of the camera's clock
+                least_delay = delay
+            least_delay = min(least_delay, delay) + 0.01  # creeps up, as two clocks drift apart
+            lagging, last_key = live and delay - least_delay > _MAX_LAG, now
+            held.clear()
+            yield now, packet
+        elif not lagging:
+            held.append((now, packet))
+            if not packet.size or not 0 <= now - last_key <= 1.05 * every:  # no size: the end
+                yield from held
+                held.clear()
 
 
 def to_image(frame: av.VideoFrame, full_size: bool = False) -> Image.Image:
     """Upright RGB. Unless `full_size`, scaled down on the way, which costs less."""
     scale = 1 if full_size else min(1, _DECODED_SIDE / min(frame.width, frame.height))
-    size = {"width": round(frame.width * scale), "height": round(frame.height * scale)}
-    image = Image.fromarray(frame.to_ndarray(format="rgb24", interpolation="AREA", **size))
+    width, height = (max(1, round(side * scale)) for side in (frame.width, frame.height))
+    image = Image.fromarray(
+        frame.reformat(width, height, "rgb24", interpolation="AREA").to_ndarray()
+    )
     return image.rotate(frame.rotation, expand=True) if frame.rotation else image

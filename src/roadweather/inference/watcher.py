@@ -121,7 +121,7 @@ class CameraWatch:
         for at, (predictor, tracker) in enumerate(zip(self.predictors, self.trackers, strict=True)):
             if tracker.state == self._announced[at]:
                 continue
-            record = {
+            record: dict[str, Any] = {
                 "camera": self.camera.name,
                 "model": predictor.name,
                 "time": when,

@@ -82,7 +82,7 @@ def _plan_jobs(config: DictConfig) -> list[dict[str, Any]]:
         choices[key] = (
             [f"{key}={value}" for value in override.sweep_string_iterator()]
             if swept
-            else [override.input_line]
+            else [str(override.input_line)]
         )
     jobs = {}
     for number, overrides in enumerate(product(*choices.values())):

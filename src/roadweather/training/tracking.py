@@ -62,10 +62,10 @@ def _start_wandb(
     os.environ.setdefault("WANDB_SILENT", "true")
     import wandb
 
-    mode = options.pop("mode") or os.environ.get("WANDB_MODE")
+    mode: Any = options.pop("mode") or os.environ.get("WANDB_MODE")
     if mode is None:
         mode = "online" if wandb.login(prompt=False, verify=False) else "offline"
-    arguments = {
+    arguments: dict[str, Any] = {
         "dir": folder,
         "name": place.name,
         "group": place.group,
@@ -88,7 +88,8 @@ def _start_wandb(
     except wandb.Error as error:
         log.warning("W&B is out of reach (%s).", str(error).splitlines()[0])
         # The failed attempt still holds the id.
-        run = wandb.init(mode="offline", **arguments | {"id": f"{record['id']}-offline"})
+        arguments["id"] = f"{record['id']}-offline"
+        run = wandb.init(mode="offline", **arguments)
     if run.offline:
         log.info("W&B is offline. Upload later with: roadweather sync %s", printable(folder))
     return run

@@ -1,0 +1,32 @@
+"""`python -m benchmarks [PART ...]` times the parts and rewrites their tables in docs/speed.md."""
+
+import re
+import sys
+
+from benchmarks import commands, inference, inputs, serving, training
+from benchmarks.harness import ROOT, WORK
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        training.training,
+        training.sweeps,
+        inference.inference,
+        serving.server,
+        serving.cameras,
+        commands.commands,
+        commands.scale,
+    )
+}
+
+if not set(sys.argv[1:]) <= PARTS.keys():
+    sys.exit(f"The parts are: {', '.join(PARTS)}")
+if not (inputs.DATA / "weather4").is_dir():
+    sys.exit("The benchmarks need real photos: run `make data`, or set ROADWEATHER_DATA.")
+WORK.mkdir(parents=True, exist_ok=True)
+page = ROOT / "docs" / "speed.md"
+for name in sys.argv[1:] or PARTS:
+    header, *rows = PARTS[name]()
+    table = "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+    print(table, flush=True)
+    page.write_text(re.sub(rf"(<!-- {name} -->\n)(\|.*\n)*", rf"\g<1>{table}", page.read_text()))
