@@ -333,7 +333,7 @@ def test_i5_i6_an_rtsp_server_dies_and_returns_with_another_size(weather_run, sc
         finally:
             first.__exit__(None, None, None)
         assert next_event()["state"] == "no_signal"
-        with rtsp_camera(port, scene("rainy", size=(640, 360))):
+        with rtsp_camera(port, scene("sunny", size=(640, 360))):
             event = next_event()
-        assert (event["previous"], event["state"]) == ("no_signal", "rainy")
+        assert (event["previous"], event["state"]) == ("no_signal", "sunny")
         assert event["camera"] == f"rtsp://127.0.0.1:{port}/road"

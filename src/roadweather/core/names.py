@@ -1,10 +1,12 @@
 """How class and split names are spelt and matched."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
 from roadweather.core.errors import InputError
 
+_INVISIBLE = re.compile("[\x00\u200b\ufeff]")  # left by exports and by pasting
 SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation"], "val"),
@@ -20,7 +22,7 @@ SYNONYMS = (
 
 def normalise(name: str) -> str:
     """One spelling, whatever the letter case, spacing or Unicode form (macOS decomposes)."""
-    return " ".join(unicodedata.normalize("NFC", name).lower().split())
+    return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).lower().split())
 
 
 def match_class(label: str, classes: Sequence[str], class_map: Mapping[str, str]) -> str:

@@ -80,7 +80,9 @@ def _needed_packets(
             yield now, packet
         elif not lagging:
             held.append((now, packet))
-            if not packet.size or not 0 <= now - last_key <= 1.05 * every:  # no size: the end
+            if (
+                not packet.size or not 0 <= now + step - last_key <= 1.05 * every
+            ):  # no size: the end
                 yield from held
                 held.clear()
 
