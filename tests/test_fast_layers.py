@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from roadweather.nets.depthwise import speed_up_depthwise
+from roadweather.nets.resize import Resize
 from roadweather.nets.spectral import SpectralConv2d
 from roadweather.nets.stem import Stem
 
@@ -53,3 +54,10 @@ def test_depthwise_convolution(kernel, stride, size):
     speed_up_depthwise(fast)
     assert type(fast) is not nn.Conv2d
     assert_same(fast, plain, torch.randn(3, 8, size, size))
+
+
+@pytest.mark.parametrize("size", [16, 37, 48, 85])
+def test_resize_is_bilinear(size):
+    frames = torch.randint(256, (2, 48, 48, 3), dtype=torch.uint8, generator=torch.Generator())
+    plain = nn.Upsample(size, mode="bilinear")(frames.permute(0, 3, 1, 2).float())
+    assert torch.allclose(Resize(48, size)(frames).permute(0, 3, 1, 2), plain, atol=0.01)

@@ -9,6 +9,8 @@ from roadweather.analysis.table import Table
 
 
 def _heading(metric: str) -> str:
+    if metric == "test/accuracy":
+        return "test accuracy"
     return metric.replace("test_", "").replace("test/", "").replace("/", " ").replace("_", " ")
 
 
@@ -52,6 +54,7 @@ def scores_table(experiment: Experiment) -> Table:
             )
             numbers |= {f"difference {key}": value for key, value in gap._asdict().items()}
         problems = [f"seed {run.seed} {run.folder.status}" for run in arm.runs if not run.metrics]
+        row.setdefault("against the first", "")
         row["note"] = numbers["note"] = ", ".join(
             problems + ["timed only"] * (arm.done != arm.scored)
         )

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from roadweather.core.blocks import FOGGY
 from roadweather.core.card import Card
 from roadweather.core.errors import InputError
 from roadweather.nets.network import build_network
+from roadweather.nets.resize import Resize
 
 
 class BlockClassifier(nn.Module):
@@ -26,6 +26,7 @@ class BlockClassifier(nn.Module):
         if spec.get("pretrained"):
             spec["pretrained"] = pretrained
         self.size = card.block_size * (card.grid if card.one_pass else 1)
+        self.resize = Resize(card.frame_size, card.grid * card.block_size)
         self.network = build_network(spec, len(card.classes), self.size)
         mean, std = (
             torch.tensor(v).view(1, -1, 1, 1) for v in (self.network.mean, self.network.std)
@@ -43,21 +44,19 @@ class BlockClassifier(nn.Module):
     def frame_logits(self, frames: Tensor) -> Tensor:
         """Uncalibrated logits (n, blocks, classes) of whole frames."""
         grid, block = self.card.grid, self.card.block_size
-        images = frames.permute(0, 3, 1, 2).float()
-        if self.card.frame_size != grid * block:
-            images = functional.interpolate(images, (grid * block, grid * block), mode="bilinear")
+        images = self.resize(frames)
         if grid > 1 and not self.card.one_pass:
-            rows = images.reshape(-1, 3, grid, block, grid, block)
-            images = rows.permute(0, 2, 4, 1, 3, 5).reshape(-1, 3, block, block)
+            rows = images.view(-1, grid, block, grid, block * 3)
+            images = rows.transpose(2, 3).reshape(-1, block, block, 3)
         return self._logits(images).view(-1, grid**2, len(self.card.classes))
 
     def crop_logits(self, crops: Tensor) -> Tensor:
         """Logits (answers, classes) of uint8 training crops that have the network's size."""
-        return self._logits(crops.permute(0, 3, 1, 2).float())
+        return self._logits(crops.float())
 
     def _logits(self, images: Tensor) -> Tensor:
-        images = images.contiguous(memory_format=torch.channels_last)
-        images = images.mul_(self.scale).add_(self.offset)
+        """Overwrites `images` (n, size, size, 3)."""
+        images = images.contiguous().permute(0, 3, 1, 2).mul_(self.scale).add_(self.offset)
         if self.card.one_pass:
             return self.network.classify_grid(images, self.card.grid).float()
         return self.network(images).float()
