@@ -30,15 +30,18 @@ def test_checkpoint_and_model_give_their_stored_answer(stored, name):
     expected = json.loads((stored / "expected.json").read_text())[name]
     classifier = load_classifier(stored / name / "checkpoints/best.ckpt")
     frame = load_frame(stored / "scene.png", classifier.card.frame_size)
-    assert classifier(torch.tensor(frame[None])).flatten().tolist() == pytest.approx(expected, abs=1e-3)
-    assert Predictor(stored / name).runtime(frame).ravel().tolist() == pytest.approx(expected, abs=1e-3)
+    assert classifier(torch.tensor(frame[None])).flatten().tolist() == pytest.approx(
+        expected, abs=1e-3
+    )
+    assert Predictor(stored / name).runtime(frame).ravel().tolist() == pytest.approx(
+        expected, abs=1e-3
+    )
 
 
 def test_run_folders_report_export_and_resume(cli, stored):
     assert "generated scenes" in Path(cli("report", stored).out.strip()).read_text()
     assert Predictor(cli("export", stored / "fog", "-o", "fog.onnx").out.strip()).card.grid == 3
     (stored / "weather/metrics.json").unlink()
-    # Scenes are drawn anew, and another OpenCV may draw other pixels.
     record = json.loads((stored / "weather/run.json").read_text())
     cli("train", f"resume={stored / 'weather'}")
     assert metrics(stored / "weather")["train/epochs"] == record["config"]["trainer.max_epochs"]

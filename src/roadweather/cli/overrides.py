@@ -13,7 +13,8 @@ def for_hydra(arguments: list[str]) -> list[str]:
         key.lstrip("+"): value for key, _, value in (word.partition("=") for word in arguments)
     }
     is_sweep = "-m" in pairs or "--multirun" in pairs or pairs.get("sweep", "null") != "null"
-    flags = ["-m"] if is_sweep else []
+    only_shows = not {"--cfg", "-c", "--info", "-i"}.isdisjoint(pairs)
+    flags = ["-m"] if is_sweep and not only_shows else []
     words = [_rewrite(word, is_sweep) for word in arguments if word not in ("-m", "--multirun")]
     if is_sweep and "hydra.job.name" not in pairs:
         varied = [

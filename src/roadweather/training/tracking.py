@@ -32,6 +32,21 @@ class Place:
 
 
 @contextmanager
+def _tolerating_wandb() -> Iterator[None]:
+    """W&B's helper process can die, as when Slurm pre-empts a job. The run folder has it all."""
+    try:
+        yield
+    except Exception as error:  # a lost helper shows as many types
+        log.warning("W&B did not take the run's latest values: %s", error)
+
+
+class _TolerantWandbLogger(WandbLogger):
+    def log_metrics(self, *arguments: Any, **options: Any) -> None:
+        with _tolerating_wandb():
+            super().log_metrics(*arguments, **options)
+
+
+@contextmanager
 def tracking(options: dict[str, Any], folder: RunFolder, place: Place) -> Iterator[Logger | None]:
     options = dict(options)
     kind, record = options.pop("name"), folder.record()
@@ -41,10 +56,11 @@ def tracking(options: dict[str, Any], folder: RunFolder, place: Place) -> Iterat
         run = _start_wandb(options, record, place, place.shared_folder or folder.path)
         exit_code = 1
         try:
-            yield WandbLogger(experiment=run)
+            yield _TolerantWandbLogger(experiment=run)
             exit_code = 0
         finally:
-            run.finish(exit_code)
+            with _tolerating_wandb():
+                run.finish(exit_code)
     else:
         with checking("logger"):
             # Numbered versions keep the curves from before a resume.
@@ -106,18 +122,21 @@ def log_results(
         return
     import wandb
 
-    run = logger.experiment
-    # Not logged as history, where they would add a point to the validation curves.
-    run.summary.update(metrics)
-    if test:
-        truth, guess = test.labels.tolist(), test.verdicts(card).argmax(axis=1).tolist()
-        run.log({"test/confusion": wandb.plot.confusion_matrix(None, truth, guess, card.classes)})
-    if upload.photos:
-        run.log(
-            {
-                f"figures/{file.stem}": wandb.Image(str(file))
-                for file in folder.figures.glob("*.jpg")
-            }
-        )
-    if upload.checkpoints:
-        run.log_artifact(str(folder.best), name=f"model-{run.id}", type="model")
+    with _tolerating_wandb():
+        run = logger.experiment
+        # Not logged as history, where they would add a point to the validation curves.
+        run.summary.update(metrics)
+        if test:
+            truth, guess = test.labels.tolist(), test.verdicts(card).argmax(axis=1).tolist()
+            run.log(
+                {"test/confusion": wandb.plot.confusion_matrix(None, truth, guess, card.classes)}
+            )
+        if upload.photos:
+            run.log(
+                {
+                    f"figures/{file.stem}": wandb.Image(str(file))
+                    for file in folder.figures.glob("*.jpg")
+                }
+            )
+        if upload.checkpoints:
+            run.log_artifact(str(folder.best), name=f"model-{run.id}", type="model")
