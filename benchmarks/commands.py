@@ -66,6 +66,13 @@ def commands() -> Rows:
             "--no-labels",
         ),
         _row("`audit`, 4,983 photos", "", *ROADWEATHER, "audit", weather4),
+        _row(
+            "`train`, ResNet15 on `weather4`, two epochs",
+            "2,500 MB",
+            *ROADWEATHER,
+            "train",
+            "trainer.max_epochs=2",
+        ),
         _row("`export`, ResNet15", "", *ROADWEATHER, "export", resnet.parent),
         _row("`train recipe=finetune`, 500 photos", "120 s", *ROADWEATHER, "train", *finetune),
         _row("`report`, 200 runs", "10 s", *ROADWEATHER, "report", _many_runs(resnet.parent)),

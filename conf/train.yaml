@@ -59,6 +59,6 @@ hydra:
       Groups, chosen with GROUP=NAME:
 
       $APP_CONFIG_GROUPS
-      Keys, set with KEY=VALUE (any argument of Lightning's Trainer works under trainer.):
+      Keys, set with KEY=VALUE (+trainer.NAME= adds any other argument of Lightning's Trainer):
 
       $CONFIG

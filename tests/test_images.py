@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from roadweather.core import images
+from roadweather.core.drawing import jpeg_bytes
 from roadweather.core.errors import InputError
 from roadweather.core.images import load_frame
 from tests.helpers import json_lines, run_process
@@ -72,6 +73,13 @@ def test_i2_tagged_image_equals_its_upright_copy(scene, suffix, tag, turn):
     assert distance(f"tagged.{suffix}", upright) < (3 if suffix in ("jpg", "webp") else 0.01)
     with Image.open(f"tagged.{suffix}") as opened:
         assert distance(opened, upright) < 3
+
+
+def test_i1_cut_off_jpeg_with_an_end_marker_is_an_error(scene):
+    whole = jpeg_bytes(scene())
+    with pytest.raises(InputError, match="ends early"):
+        load_frame(whole[: len(whole) // 2] + whole[-2:], 64)
+    assert (load_frame(jpeg_bytes(Image.new("RGB", (64, 64), (128,) * 3)), 64) == 128).all()
 
 
 def test_i3_edges_of_a_wide_frame_survive():

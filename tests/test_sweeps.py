@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -191,3 +192,13 @@ def test_smoke_profile_runs_every_experiment_and_trains_shared_arms_once(cli):
         }
         assert {arm for arm in named if "resnet50" not in arm} <= arms, name
     assert "check of the plumbing" in page.read_text()
+
+
+def test_a_dead_wandb_helper_does_not_cost_the_run():
+    words = [*TINY, "logger=wandb", "trainer.max_epochs=6", "hydra.run.dir=run"]
+    with background([*COMMAND, "train", *words], stderr=subprocess.DEVNULL) as process:
+        wait_for(Path("run/checkpoints/last.ckpt").exists)
+        for helper in psutil.Process(process.pid).children():
+            helper.kill()
+        assert process.wait(120) == 0
+    assert metrics("run")["train/epochs"] == 6

@@ -240,6 +240,23 @@ def test_groups_compose(cli, words, expected):
     assert all(part in text for part in expected)
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["+trainer.limit_train_batches=2", "trainer.gradient_clip_val=1.0"],
+        ["trainer.fast_dev_run=true", "logger=csv"],
+        ["trainer.max_steps=3", "trainer.max_epochs=9", "trainer.check_val_every_n_epoch=5"],
+        [
+            "trainer.accumulate_grad_batches=2",
+            "+trainer.val_check_interval=2",
+            "trainer.deterministic=false",
+        ],
+    ],
+)
+def test_trainer_options(train, words):
+    assert 0 < metrics(train(*words))["train/steps"] < 4
+
+
 def test_help_shows_examples(cli):
     assert "model=resnet15 data=weather4" in cli("train", "--help").out
 

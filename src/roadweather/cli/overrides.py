@@ -37,8 +37,8 @@ def quoted(text: str) -> str:
 
 def _rewrite(word: str, is_sweep: bool) -> str:
     key, equals, value = word.partition("=")
-    if equals and key.startswith(("trainer.", "+trainer.")):  # all of Trainer's keys, listed or not
-        return f"++{word.lstrip('+')}"
+    if equals and key.startswith("+trainer."):  # whether the config lists it or not
+        return f"+{word}"
     is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
     if key.lstrip("+") not in _PATH_KEYS | _TEXT_KEYS or is_quoted or value in ("", "null"):
         return word

@@ -26,8 +26,12 @@ def find_images(folder: Path, _ancestors: frozenset[Path] = frozenset()) -> Iter
     real = folder.resolve()
     if real in _ancestors:
         return
-    with os.scandir(folder) as entries:
-        listing = sorted((entry.name, entry.is_dir()) for entry in entries)
+    try:
+        with os.scandir(folder) as entries:
+            listing = sorted((entry.name, entry.is_dir()) for entry in entries)
+    except PermissionError:
+        yield folder  # the loader will name it as unreadable, and the rest goes on
+        return
     for name, is_folder in listing:
         if is_litter(name):
             continue

@@ -52,6 +52,8 @@ def load_image(source: ImageSource, at_least: int | None = None) -> Image.Image:
                 raise InputError(_TOO_MANY_PIXELS)
             if at_least:
                 image.draft("RGB", (at_least, at_least))
+            if image.format == "JPEG" and _ends_in_filler(image):
+                raise InputError("damaged image: its data ends early")
             ImageOps.exif_transpose(image, in_place=True)
             return _as_rgb(image)
     except InputError:
@@ -81,6 +83,16 @@ def _identify(file: BinaryIO) -> Image.Image:
         _enable_heic()
         return Image.open(file, formats=["HEIF"])
     raise InputError("not an image, or its header is damaged" if head else "the file is empty")
+
+
+def _ends_in_filler(image: Image.Image) -> bool:
+    """Cameras may close a cut-off JPEG properly. The decoder then fills it with foggy mid-grey."""
+    filler = (128, 128, 128) if image.mode == "RGB" else 128
+    width, height = image.size
+    if image.getpixel((width - 1, height - 1)) != filler or height < 32:
+        return False
+    pixels = np.asarray(image)
+    return bool((pixels[-8:] == 128).all() and pixels[:8].std() > 1)
 
 
 @cache

@@ -109,6 +109,8 @@ def _build_module(
 
     options = dict(settings.optimizer)
     kind = get_class(options.pop("_target_"))
+    if settings.trainer.get("gradient_clip_val"):  # Lightning will not clip for a fused optimizer
+        options.pop("fused", None)
     with checking("optimizer"):
         kind([torch.zeros(1)], **options)
     module = FogModule if card.task == "fog" else WeatherModule
