@@ -5,6 +5,7 @@ defaults:
 
 data:
   commercial_only: true
+  balance: true # the extra photos are all sunny
   camera_effects: 0.5
   fog_twins: 0.12
   extra:

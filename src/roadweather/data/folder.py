@@ -61,9 +61,10 @@ class FolderData(PhotoData[FolderSettings]):
         if not self.settings.balance:
             return order
         labels = np.array([self.train[at].label for at in order])
-        each = -(-len(order) // len(set(labels)))
-        drawn = [np.resize(order[labels == label], each) for label in np.unique(labels)]
-        return rng.permutation(np.concatenate(drawn))[: len(order)]
+        known = np.isin(labels, self.classes)
+        each = -(-known.sum() // len(self.classes))
+        drawn = [np.resize(order[labels == name], each) for name in self.classes]
+        return rng.permutation(np.concatenate([order[~known], *drawn]))[: len(order)]
 
     def _classes(self, photos: list[Photo]) -> list[str]:
         class_map = {normalise(key): name for key, name in self.settings.class_map.items()}
