@@ -3,7 +3,7 @@
 import re
 import sys
 
-from benchmarks import commands, inference, inputs, serving, training
+from benchmarks import audit, commands, inference, inputs, serving, training
 from benchmarks.harness import ROOT, WORK
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
         serving.cameras,
         commands.commands,
         commands.scale,
+        audit.audit,
     )
 }
 
