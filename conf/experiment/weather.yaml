@@ -6,11 +6,11 @@ defaults:
 data:
   commercial_only: true
   balance: true # the extra photos are all sunny
-  camera_effects: 0.5
-  fog_twins: 0.12
+  camera_effects: 0.4
+  fog_twins: 0.18
   extra:
-    - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/cameras.csv", label: sunny}
+    - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/cameras.csv", label: sunny, repeat: 2}
     - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/clear/scenes", label: sunny, val_share: 0.0}
     - {root: "${oc.env:ROADWEATHER_DATA,data}/indoor", label: unknown, val_share: 0.3, repeat: 3}
-trainer: {max_epochs: 20}
+trainer: {max_epochs: 15}
 export: fp16
