@@ -8,9 +8,11 @@ data:
   commercial_only: true
   partial: 0.6
   twins: false
-  class_map: {rainy: clear, snowy: clear}
-  extra:
-    - {root: "${oc.env:ROADWEATHER_DATA,data}/weather4"}
+  extra: # copies of fog/real/val go to validation by themselves
+    - {root: "${oc.env:ROADWEATHER_DATA,data}/weather4/train/foggy", label: foggy, val_share: 0.0, repeat: 3}
+    - {root: "${oc.env:ROADWEATHER_DATA,data}/weather4/train/sunny", label: clear, val_share: 0.0}
+    - {root: "${oc.env:ROADWEATHER_DATA,data}/weather4/train/rainy", label: clear, val_share: 0.05}
+    - {root: "${oc.env:ROADWEATHER_DATA,data}/weather4/train/snowy", label: clear, val_share: 0.05}
     - {root: "${oc.env:ROADWEATHER_DATA,data}/indoor", label: unknown, val_share: 0.3, repeat: 2}
-trainer: {max_epochs: 14}
+trainer: {max_epochs: 8, check_val_every_n_epoch: 2}
 export: fp16

@@ -38,21 +38,22 @@ def _night(frame: np.ndarray, rng: Generator) -> np.ndarray:
     warmth = rng.uniform(-0.1, 0.3)
     gains = rng.uniform(0.4, 0.8) * np.array([1 + warmth, 1, 1 - warmth])
     frame = _tone(frame, np.outer(_LEVELS ** rng.uniform(1.2, 2), gains))
-    for _ in range(rng.integers(6)):
-        frame = _add_light(frame, rng, radius=rng.uniform(0.005, 0.025), lowest=0.8)
+    for x, y in rng.integers(len(frame), size=(rng.integers(6), 2)).tolist():
+        # Lamps stay sharp: a halo around them is what fog looks like by night.
+        colour = (255, int(255 - 100 * abs(warmth)), int(255 - 300 * abs(warmth)))
+        cv2.circle(frame, (x, y), int(rng.integers(1, 4)), colour, -1, cv2.LINE_AA)
     return frame
 
 
 def _glare(frame: np.ndarray, rng: Generator) -> np.ndarray:
-    return _add_light(frame, rng, radius=rng.uniform(0.04, 0.2), lowest=0.45)
-
-
-def _add_light(frame: np.ndarray, rng: Generator, radius: float, lowest: float) -> np.ndarray:
+    """A low sun in or just outside the picture, and the warm veil that it spreads."""
     axis = np.linspace(0, 1, len(frame), dtype=np.float32)
-    squared = (axis - rng.random()) ** 2 + (axis[:, None] - rng.uniform(0, lowest)) ** 2
-    glow = np.float32(rng.uniform(0.7, 1.6)) / (1 + squared / np.float32(radius**2))
-    warmth = rng.uniform(0, 0.5)
-    tint = (255, 255 * (1 - warmth / 2), 255 * (1 - warmth))
+    squared = (axis - rng.uniform(-0.1, 1.1)) ** 2 + (axis[:, None] - rng.uniform(-0.15, 0.35)) ** 2
+    glow = np.float32(rng.uniform(0.7, 1.6)) / (
+        1 + squared / np.float32(rng.uniform(0.05, 0.28) ** 2)
+    )
+    warmth = rng.uniform(0.05, 0.65)
+    tint = (255, 255 * (1 - warmth / 2.5), 255 * (1 - warmth))
     return cv2.add(frame, cv2.merge([cv2.convertScaleAbs(glow, alpha=gain) for gain in tint]))
 
 

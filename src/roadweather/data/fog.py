@@ -73,9 +73,9 @@ def _opacity(frame: Frame, rng: Generator) -> np.ndarray:
 def _airlight(frame: Frame, rng: Generator) -> np.ndarray:
     """Grey or tinted by day; by night dim, and glowing around the lights."""
     side = len(frame)
-    is_night = frame[::8, ::8].mean() < 60 or rng.random() < 0.05
+    is_night = frame[::8, ::8].mean() < 70 or rng.random() < 0.08
     level = rng.uniform(45, 130) if is_night else rng.uniform(115, 235)
-    warmth = rng.uniform(-0.2, 0.2) if is_night or rng.random() < 0.2 else rng.normal(0, 0.03)
+    warmth = rng.uniform(-0.25, 0.25) if is_night else rng.normal(-0.01, 0.045)
     colour = level * np.array([1 + warmth, 1 + rng.normal(0, 0.012), 1 - warmth])
     shading = (
         1

@@ -15,7 +15,7 @@ from roadweather.core.images import Frame
 from roadweather.data.fog import add_fog, fog_bank, smooth_noise
 
 WEATHERS = ("foggy", "rainy", "snowy", "sunny")
-_VERSION = 2  # raise it when the drawing changes
+_VERSION = 3  # raise it when the drawing changes
 # Sky at the top and at the horizon, ground, road and trees.
 _DRY = [(60, 120, 215), (175, 205, 238), (88, 135, 58), (84, 84, 88), (30, 84, 38)]
 _PALETTES = {
