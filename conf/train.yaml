@@ -12,6 +12,7 @@ defaults:
 seed: 0 # weights, order and augmentation; the split has data.split_seed
 resume: null # a run folder to continue, with its own config
 init: null # start from a trained model: weather, fog, a run folder or an ONNX file
+pretrained: false # model=timm downloads its weights from huggingface.co on first use
 schedule:
   kind: constant # constant, step or one_cycle
   every: 4000 # step: multiply the rate by `factor` after this many steps

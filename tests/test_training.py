@@ -265,6 +265,7 @@ def test_one_pass_fog_with_real_photos_and_camera_effects(train, photos):
     photos({"foggy": ("foggy", 8), "rainy": ("rainy", 8)})
     words = [
         "recipe=one_pass",
+        "pretrained=false",
         "model=timm",
         "model.name=mobilenetv3_small_050",
         "data.block_size=32",

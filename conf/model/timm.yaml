@@ -1,5 +1,5 @@
 _target_: roadweather.nets.zoo.TimmNet
 name: mobilenetv3_large_100.ra_in1k
-pretrained: false # true downloads the weights from huggingface.co on first use
+pretrained: ${pretrained}
 dropout: 0.2
 frozen_stages: 0

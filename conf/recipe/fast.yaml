@@ -5,6 +5,7 @@ defaults:
   - /optimizer: adamw
   - _self_
 
+pretrained: true
 schedule: {kind: one_cycle}
 label_smoothing: 0.1
 data: {image_size: 192, batch_size: 32, crop: [0.75, 1.0]}

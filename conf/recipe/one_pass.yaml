@@ -5,6 +5,7 @@ defaults:
   - /optimizer: adamw
   - _self_
 
+pretrained: true
 schedule: {kind: one_cycle}
 label_smoothing: 0.05
 data:

@@ -60,4 +60,5 @@ class RunSettings(_Strict):
     trainer: dict[str, Any]
     logger: dict[str, Any]
     choices: dict[str, str | None]
+    pretrained: bool = False
     sweep: dict[str, Any] | None = None
