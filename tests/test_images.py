@@ -79,7 +79,9 @@ def test_i1_cut_off_jpeg_with_an_end_marker_is_an_error(scene):
     whole = jpeg_bytes(scene())
     with pytest.raises(InputError, match="ends early"):
         load_frame(whole[: len(whole) // 2] + whole[-2:], 64)
-    assert (load_frame(jpeg_bytes(Image.new("RGB", (64, 64), (128,) * 3)), 64) == 128).all()
+    grey_below = scene()
+    grey_below.paste((128, 128, 128), (0, 128, 256, 256))
+    assert (load_frame(jpeg_bytes(grey_below), 64)[-8:] == 128).all()
 
 
 def test_i3_edges_of_a_wide_frame_survive():

@@ -52,7 +52,7 @@ def load_image(source: ImageSource, at_least: int | None = None) -> Image.Image:
                 raise InputError(_TOO_MANY_PIXELS)
             if at_least:
                 image.draft("RGB", (at_least, at_least))
-            if image.format == "JPEG" and _ends_in_filler(image):
+            if image.format == "JPEG" and _ends_in_filler(image, file, at_least):
                 raise InputError("damaged image: its data ends early")
             ImageOps.exif_transpose(image, in_place=True)
             return _as_rgb(image)
@@ -85,14 +85,17 @@ def _identify(file: BinaryIO) -> Image.Image:
     raise InputError("not an image, or its header is damaged" if head else "the file is empty")
 
 
-def _ends_in_filler(image: Image.Image) -> bool:
+def _ends_in_filler(image: Image.Image, file: BinaryIO, at_least: int | None) -> bool:
     """Cameras may close a cut-off JPEG properly. The decoder then fills it with foggy mid-grey."""
-    filler = (128, 128, 128) if image.mode == "RGB" else 128
-    width, height = image.size
-    if image.getpixel((width - 1, height - 1)) != filler or height < 32:
+    if image.getpixel((image.width - 1, image.height - 1)) not in (128, (128, 128, 128)):
         return False
-    pixels = np.asarray(image)
-    return bool((pixels[-8:] == 128).all() and pixels[:8].std() > 1)
+    # More data before the end marker changes the picture only if the decoder had run out.
+    file.seek(0)
+    data, marker, _ = file.read().rpartition(b"\xff\xd9")
+    longer = Image.open(io.BytesIO(data + b"\x55" * 256 + marker), formats=["JPEG"])
+    if at_least:
+        longer.draft("RGB", (at_least, at_least))
+    return longer.tobytes() != image.tobytes()
 
 
 @cache
