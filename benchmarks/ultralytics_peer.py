@@ -27,6 +27,8 @@ def train(folder: str) -> float:
 
 def export(folder: str) -> list[str]:
     """OpenVINO models in each precision, for single frames and for batches."""
+    if len(exports := [str(path.resolve()) for path in Path().glob("*_openvino_model")]) == 4:
+        return exports
     exports = []
     for batch in (1, 16):
         YOLO("yolo26n-cls.yaml").save(f"batch{batch}.pt")

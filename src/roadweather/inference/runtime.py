@@ -1,8 +1,10 @@
 """An ONNX model in OpenVINO, callable from many threads at once."""
 
 import json
+import threading
+from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
+from queue import LifoQueue
 
 import numpy as np
 import openvino
@@ -11,6 +13,9 @@ from roadweather.core.card import METADATA_KEY, Card
 from roadweather.core.errors import InputError
 from roadweather.core.images import Frame
 from roadweather.core.parallel import usable_cores
+
+_Copy = tuple[openvino.InferRequest, np.ndarray, np.ndarray]
+_MAX_COPIES = 8  # each holds the weights, and Python cannot feed more
 
 
 class Runtime:
@@ -31,31 +36,29 @@ class Runtime:
             model = openvino.Model([last.input_value(0)], model.get_parameters())
         model.reshape([1, self.card.frame_size, self.card.frame_size, 3])
 
-        # One frame on each core beats all cores on one frame, and leaves no core idle in decoding.
-        cores = usable_cores()
-        options = {
-            "NUM_STREAMS": cores,
-            "INFERENCE_NUM_THREADS": cores,
-            "ENABLE_CPU_PINNING": False,
-        }
+        options = {"NUM_STREAMS": "1", "INFERENCE_NUM_THREADS": "1", "ENABLE_CPU_PINNING": "NO"}
         if self.card.precision != "fp16":  # the default would be bf16, where the CPU has it
-            options["INFERENCE_PRECISION_HINT"] = "f32"  # type: ignore[assignment]
-        compiled = core.compile_model(model, "CPU", options)
-        self._idle: SimpleQueue[tuple[openvino.InferRequest, np.ndarray, np.ndarray]] = (
-            SimpleQueue()
-        )
-        for _ in range(cores):
-            request = compiled.create_infer_request()
-            self._idle.put(
-                (request, request.get_input_tensor().data, request.get_output_tensor().data)
-            )
+            options["INFERENCE_PRECISION_HINT"] = "f32"
+        self._compile = partial(core.compile_model, model, "CPU", options)
+        self._compiling = threading.Lock()
+        # A one-thread copy runs in its caller's thread, a quarter faster than handing the frame
+        # to OpenVINO's streams. Copies after the first are made when calls first overlap.
+        self._idle: LifoQueue[_Copy | None] = LifoQueue()
+        for _ in range(min(usable_cores(), _MAX_COPIES)):
+            self._idle.put(None)
 
     def __call__(self, frame: Frame) -> np.ndarray:
         """Probabilities (blocks, classes) of one frame of the card's size."""
-        slot = request, frames, answers = self._idle.get()
+        copy = self._idle.get()
         try:
+            copy = request, frames, answers = copy or self._new_copy()
             frames[0] = frame
             request.infer(share_outputs=True)
             return answers[0].astype(np.float64)
         finally:
-            self._idle.put(slot)
+            self._idle.put(copy)
+
+    def _new_copy(self) -> _Copy:
+        with self._compiling:
+            request = self._compile().create_infer_request()
+        return request, request.get_input_tensor().data, request.get_output_tensor().data
