@@ -42,6 +42,9 @@ def run_profile(profile: str, folder: Path, overrides: list[str]) -> bool:
     log.info("Profile %s takes %s. Run it again to continue it.", profile, estimate)
     log.info(aligned([[" ", name, words] for name, (_, words) in sweeps.items()]))
 
+    if profile != "smoke":
+        log.info("fog_methods downloads one pretrained backbone from huggingface.co.")
+
     complete = True
     for name, (_, words) in sweeps.items():
         log.info("\nSweep %s", name)
