@@ -21,7 +21,8 @@ demo: $(INSTALLED) ## train both classifiers on generated scenes, then predict
 	$(BIN)/python src/train.py experiment=fog_demo logger=csv hydra.run.dir=outputs/demo/fog
 	$(BIN)/roadweather scenes outputs/demo/scenes
 	$(BIN)/roadweather predict outputs/demo/scenes --model outputs/demo/weather
-	$(BIN)/roadweather predict outputs/demo/scenes --model outputs/demo/fog --save outputs/demo/annotated
+	$(BIN)/roadweather predict outputs/demo/scenes/*fog* outputs/demo/scenes/*sunny* \
+	  --model outputs/demo/fog --save outputs/demo/annotated
 
 test: $(INSTALLED) ## run the tests
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup

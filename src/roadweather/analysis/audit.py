@@ -107,7 +107,7 @@ def _suspects(
     from roadweather.core.probe import out_of_fold
 
     classes, labels = np.unique([str(sample.label) for sample in samples], return_inverse=True)
-    probabilities = out_of_fold(features.astype(np.float32), labels, cluster)
+    probabilities = out_of_fold(features, labels, cluster)
     belief = probabilities[np.arange(len(labels)), labels]
     return [
         _entry(samples[at])
