@@ -123,14 +123,13 @@ def test_t4_t6_a_terminated_run_resumes_to_the_same_weights(train, cli):
 
 
 def test_t5_seed_zero_repeats_with_or_without_workers(train):
-    first, again, other = (
-        train(*words, "trainer.max_epochs=2", folder=name) / "checkpoints/last.ckpt"
-        for name, words in {
-            "a": ["seed=0"],
-            "b": ["seed=0", "data.workers=1"],
-            "c": ["seed=1"],
-        }.items()
-    )
+    for seed in (0, 1):
+        train(f"seed={seed}", "trainer.max_epochs=2", folder=f"seed{seed}")
+    # In its own process: loader workers are forked, which a threaded test runner does not survive.
+    words = ["seed=0", "trainer.max_epochs=2", "data.workers=1", "hydra.run.dir=again"]
+    result = run_process("train", *TINY, *words)
+    assert result.returncode == 0, result.stderr
+    first, again, other = (f"{name}/checkpoints/last.ckpt" for name in ("seed0", "again", "seed1"))
     assert same_weights(first, again) and not same_weights(first, other)
 
 
