@@ -21,6 +21,7 @@ def train(folder: str) -> float:
         plots=False,
         amp=False,
         pretrained=False,
+        project=Path("peer-runs").resolve(),  # its default is the top of the checkout
     )
     return ends[1] - ends[0]
 
