@@ -19,8 +19,9 @@ schedule:
   factor: 0.9
 label_smoothing: 0.0
 teacher:
-  name: null # a pretrained timm model to distil from
-  weight: 0.5 # its share of each training target
+  name: null # to distil from: a timm model, or a SigLIP model as OWNER/NAME or a folder
+  weight: 0.5 # its share of each training label
+  features: 0.0 # the weight of a second loss, for predicting its features
 calibration:
   split: val # or val_real, for fog
   fit_threshold: false # fog: also move the threshold to fit that split

@@ -13,7 +13,7 @@ test_share: 0.2 # when the data has no test split
 split_seed: 0
 extra: [] # more photos: [{root: PATH, label: NAME, val_share: 0.1, repeat: 1}]
 class_map: {} # label: class
-commercial_only: false # leave the stand-in's non-commercial sources out
+commercial_only: false # the stand-in's non-commercial sources only validate
 skip_unreadable: false
 score_limit: null # score at most this many frames of each set
 workers: null # null: none on a CPU, up to 8 a GPU

@@ -19,9 +19,14 @@ def open_model(name: str) -> "Predictor":
     sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     from roadweather.inference.predictor import Predictor
 
+    return Predictor(exported(name))
+
+
+def exported(name: str) -> str:
+    """The same name, with an ONNX file behind it."""
     if name not in SHIPPED and needs_export(Path(name)):
         from roadweather.cli.exporting import export_run
 
         log.info("Exporting this sweep job first.")
         export_run(Path(name), None, int8=False)
-    return Predictor(name)
+    return name

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from roadweather.cli.models import MODEL_HELP, open_model
+from roadweather.cli.models import MODEL_HELP, exported
 from roadweather.cli.photos import GroupLevel, JsonFlag
 
 Runs = Annotated[Path, Argument(metavar="DIR", help="A folder of runs or sweeps.")]
@@ -50,7 +50,7 @@ def audit(
     from roadweather.analysis.audit import audit_data
     from roadweather.analysis.audit_output import describe_audit, write_audit_page
 
-    findings = audit_data(data, open_model(model).name if labels else None, group_level)
+    findings = audit_data(data, exported(model) if labels else None, group_level)
     findings["page"] = str(write_audit_page(findings, data, html))
     print(json.dumps(findings) if as_json else describe_audit(findings))
 

@@ -14,6 +14,9 @@ FORMAT_VERSION = 1
 PLAN_SUFFIX = ".sweep.json"
 # These change how a run is shown or fed, but not its result.
 _INCIDENTAL = ("logger", "upload", "sweep", "resume", "choices", "data.workers", "trainer.enable_")
+# Keys that came after format version 1. At these values they leave a config's hash alone, so that
+# stored runs and sweeps are still found.
+_ADDED = {"teacher.features": 0}
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
@@ -37,7 +40,9 @@ def flatten(nested: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def config_hash(config: dict[str, Any]) -> str:
     essential = {
-        key: value for key, value in flatten(config).items() if not key.startswith(_INCIDENTAL)
+        key: value
+        for key, value in flatten(config).items()
+        if not key.startswith(_INCIDENTAL) and (key, value) not in _ADDED.items()
     }
     return hashlib.sha256(json.dumps(essential, sort_keys=True).encode()).hexdigest()[:10]
 

@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader, Dataset, Sampler
 
 from roadweather.core.errors import InputError
 from roadweather.core.images import Frame
-from roadweather.core.names import match_class, normalise
+from roadweather.core.names import match_class
 from roadweather.core.parallel import usable_cores
 from roadweather.core.samples import Sample, read_samples
 from roadweather.data import stand_in
@@ -47,6 +47,8 @@ class Example(NamedTuple):
     """Class probabilities (answers, classes)."""
     exact: Any = True
     """False when the label holds for the frame, but maybe not for each block."""
+    features: Any = np.zeros(0, np.float32)
+    """The teacher's, of unit length; all zero when synthetic fog has changed the scene."""
 
 
 class PhotoData(LightningDataModule, Generic[SettingsType]):
@@ -63,8 +65,13 @@ class PhotoData(LightningDataModule, Generic[SettingsType]):
         self.settings, self.seed = settings, seed
         self.photos_per_batch = settings.batch_size
         self.unknown: list[Photo] = []
+        self.teacher_features: dict[str, np.ndarray] = {}
+        """By photo digest."""
         self._loaded: list[Photo] = []
+        self.barred: list[Photo] = []
+        """What `commercial_only` keeps out of training."""
         self.read(self._root())
+        self._score_barred()
         if not self.scored.get("val"):
             raise InputError(f"{settings.root} has too few photos to set some aside for validation")
         self.scored = {name: self._limit(cases) for name, cases in self.scored.items() if cases}
@@ -97,17 +104,23 @@ class PhotoData(LightningDataModule, Generic[SettingsType]):
             samples, source, self.settings.frame_size, self.settings.skip_unreadable
         )
         self._loaded += photos
-        if self.settings.commercial_only:  # test photos train nothing, so scores stay comparable
-            photos = [
-                p for p in photos if p.split == "test" or not stand_in.is_non_commercial(p.path)
-            ]
-        return photos
+        allowed = []
+        for photo in photos:
+            may_train = photo.split not in ("val", "test")
+            if (
+                self.settings.commercial_only
+                and may_train
+                and stand_in.is_non_commercial(photo.path)
+            ):
+                self.barred.append(photo)
+            else:
+                allowed.append(photo)
+        return allowed
 
     def relabel(self, photos: Sequence[Photo]) -> list[Photo]:
         """Spell each photo's label as its class."""
-        class_map = {normalise(key): name for key, name in self.settings.class_map.items()}
         names = {
-            label: match_class(label, self.classes, class_map)
+            label: match_class(label, self.classes, self.settings.class_map)
             for label in sorted({photo.label for photo in photos})
         }
         return [replace(photo, label=names[photo.label]) for photo in photos]
@@ -147,6 +160,9 @@ class PhotoData(LightningDataModule, Generic[SettingsType]):
         if label not in self.classes:
             return np.full((1, len(self.classes)), 1 / len(self.classes), np.float32)
         return np.eye(len(self.classes), dtype=np.float32)[[self.classes.index(label)]]
+
+    def features(self, photo: Photo) -> np.ndarray:
+        return self.teacher_features.get(photo.digest, Example._field_defaults["features"])
 
     def training_batch(self, key: tuple[list[int], np.ndarray]) -> Example:
         seed, indices = key
@@ -190,6 +206,16 @@ class PhotoData(LightningDataModule, Generic[SettingsType]):
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "trainer": None}
+
+    def _score_barred(self) -> None:
+        """What may not be trained on shows how the model does on sources that it never saw."""
+        barred = self.relabel(self.barred)
+        self.scored["val_unseen"] = self.cases(barred)
+        # Without its share of them, validation would be easier than the test set.
+        settings = self.settings
+        self.scored["val"] += self.cases(
+            hold_out(barred, settings.val_share, settings.split_seed)[1]
+        )
 
     def _root(self) -> Path:
         if self.settings.demo:

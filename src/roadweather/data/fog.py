@@ -6,30 +6,38 @@ from numpy.random import Generator
 
 from roadweather.core.blocks import block_boxes
 from roadweather.core.images import Frame
+from roadweather.data.camera import darken
 from roadweather.data.settings import FogStyle
 
 MAX_TRANSMISSION = 0.7
 BANK_COVER = (0.2, 0.8)
+_NIGHTFALL = 0.2  # the chance that a day photo is darkened
+_LAMP_CELLS = 96
 
 
 def add_fog(
     frame: Frame, style: FogStyle, rng: Generator, cover: np.ndarray | None = None
 ) -> Frame:
     """Fog over the whole frame, or only where `cover` (side, side), from 0 to 1, says."""
-    scene = frame.astype(np.float32)
     if style == "paper":
-        airlight = np.full_like(scene, 255)
         opacity = np.full(frame.shape[:2], 1 - rng.uniform(0, MAX_TRANSMISSION), np.float32)
-    else:
-        airlight, opacity = _airlight(frame, rng), _opacity(frame, rng)
-        if cover is not None:  # a bank must show wherever it lies, also close to the camera
-            opacity = np.maximum(opacity, np.float32(rng.uniform(1 - MAX_TRANSMISSION, 0.8)))
-    if cover is not None:
-        opacity *= cover
-    if style == "realistic":  # forward scattering softens what lies in the fog
-        softened = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.4, 1.6) * len(frame) / 256)
-        scene = np.asarray(cv2.blendLinear(softened, scene, opacity, 1 - opacity))
-    return np.asarray(cv2.convertScaleAbs(cv2.blendLinear(airlight, scene, opacity, 1 - opacity)))
+        return _blend(np.full_like(frame, 255), frame, opacity * (1 if cover is None else cover))
+
+    if cover is None:
+        frame = _nightfall(frame, rng)
+    opacity = _opacity(frame, rng)
+    if cover is not None:  # a bank must show wherever it lies, also close to the camera
+        opacity = cover * np.maximum(opacity, np.float32(rng.uniform(1 - MAX_TRANSMISSION, 0.8)))
+    # Forward scattering softens what lies in the fog.
+    softened = cv2.GaussianBlur(frame, (0, 0), rng.uniform(0.4, 1.6) * len(frame) / 256)
+    fogged = _blend(_airlight(frame, rng), _blend(softened, frame, opacity), opacity)
+    return fogged if cover is not None else _light_lamps(fogged, _is_night(frame), rng)
+
+
+def vary_fog(frame: Frame, rng: Generator) -> Frame:
+    """Real fog as a road has it. Web photos of fog seldom show the night, or any lamp."""
+    frame = _nightfall(frame, rng)
+    return _light_lamps(frame, _is_night(frame), rng)
 
 
 def fog_bank(side: int, rng: Generator) -> np.ndarray:
@@ -70,22 +78,56 @@ def _opacity(frame: Frame, rng: Generator) -> np.ndarray:
     return np.minimum(1 - np.exp(-float(density) * distance), 0.985).astype(np.float32)
 
 
-def _airlight(frame: Frame, rng: Generator) -> np.ndarray:
-    """Grey or tinted by day; by night dim, and glowing around the lights."""
-    side = len(frame)
-    is_night = frame[::8, ::8].mean() < 70 or rng.random() < 0.08
-    level = rng.uniform(45, 130) if is_night else rng.uniform(115, 235)
-    warmth = rng.uniform(-0.25, 0.25) if is_night else rng.normal(-0.01, 0.045)
-    colour = level * np.array([1 + warmth, 1 + rng.normal(0, 0.012), 1 - warmth])
+def _airlight(frame: Frame, rng: Generator) -> Frame:
+    """Grey or tinted by day; by night dim, and bright only around what is lit."""
+    is_night = _is_night(frame)
+    level = np.exp(rng.uniform(np.log(20), np.log(130))) if is_night else rng.uniform(105, 235)
+    warmth = rng.uniform(-0.35, 0.35) if is_night else rng.normal(-0.01, 0.045)
+    colour = level * np.array([1 + warmth, 1 + rng.normal(0, 0.015), 1 - warmth])
     shading = (
         1
-        + rng.standard_normal((3, 3, 1)) * 0.04
+        + rng.standard_normal((3, 3, 1)) * (0.2 if is_night else 0.04)
         + np.reshape([1, 0, -1], (3, 1, 1)) * rng.uniform(0, 0.2)
     )
     light = cv2.resize(
         (colour * shading).astype(np.float32), (32, 32), interpolation=cv2.INTER_CUBIC
     )
     if is_night:
-        lamps = cv2.resize(np.maximum(frame, 200) - 200, (32, 32), interpolation=cv2.INTER_AREA)
-        light += cv2.GaussianBlur(lamps.astype(np.float32), (0, 0), 2.5) * rng.uniform(2, 8)
-    return cv2.resize(light.clip(0, 255), (side, side))
+        lit = cv2.resize(np.maximum(frame, 160) - 160, (32, 32), interpolation=cv2.INTER_AREA)
+        light += cv2.GaussianBlur(lit.astype(np.float32), (0, 0), 2.5) * rng.uniform(1, 5)
+    return cv2.resize(light.clip(0, 255), frame.shape[:2]).astype(np.uint8)
+
+
+def _nightfall(frame: Frame, rng: Generator) -> Frame:
+    return darken(frame, rng) if not _is_night(frame) and rng.random() < _NIGHTFALL else frame
+
+
+def _light_lamps(frame: Frame, is_night: bool, rng: Generator) -> Frame:
+    """Head lamps in pairs, and by night street lamps with their cones. Fog gives each a halo."""
+    if rng.random() > (0.8 if is_night else 0.25):
+        return frame
+    axis = np.linspace(0, 1, _LAMP_CELLS, dtype=np.float32)
+    light = np.zeros((_LAMP_CELLS, _LAMP_CELLS, 3), np.float32)
+    for _ in range(rng.integers(1, 7 if is_night else 4)):
+        is_street_lamp = is_night and rng.random() < 0.5
+        x, y = rng.uniform(0.05, 0.95), rng.uniform(*((0, 0.5) if is_street_lamp else (0.4, 0.8)))
+        size = float(np.exp(rng.uniform(np.log(0.005), np.log(0.03 if is_night else 0.016))))
+        glow, below = np.zeros(light.shape[:2], np.float32), axis[:, None] - y
+        for centre in [x] if is_street_lamp else [x - 2.5 * size, x + 2.5 * size]:
+            distance = np.hypot(axis - centre, below) / size + 1e-3
+            glow += 1.5 / (1 + distance**2) + (0.4 if is_night else 0.1) / (1 + (distance / 4) ** 2)
+        if is_street_lamp and rng.random() < 0.5:
+            glow += 0.4 * (below / size / distance).clip(0) ** 4 / (1 + (distance / 12) ** 2)
+        warmth = rng.uniform(-0.2, 0.7)
+        tint = (1, 1 - warmth / 2.5, 1 - warmth) if rng.random() < 0.9 else (1, 0.15, 0.1)
+        light += cv2.merge([glow * gain for gain in tint])
+    unlit = cv2.resize(cv2.convertScaleAbs(np.exp(-light), alpha=255), frame.shape[:2])
+    return np.asarray(255 - cv2.multiply(255 - frame, unlit, scale=1 / 255), np.uint8)
+
+
+def _is_night(frame: Frame) -> bool:
+    return bool(frame[::8, ::8].mean() < 75)
+
+
+def _blend(over: Frame, under: Frame, opacity: np.ndarray) -> Frame:
+    return np.asarray(cv2.blendLinear(over, under, opacity, 1 - opacity))

@@ -40,6 +40,7 @@ class FoggedData(PhotoData[FogSettings]):
             samples = [replace(s, split=s.split or "test") for s in read_samples(root / "real")]
             real = self.relabel(self.load(samples, root / "real"))
         clear = follow_copies(self.load(_clear_samples(root), root), real)
+        self.barred = [replace(photo, label=FOG_CLASSES[CLEAR]) for photo in self.barred]
 
         rest, test = hold_out(
             [p for p in clear if not p.split], settings.test_share, settings.split_seed
@@ -76,11 +77,12 @@ class FoggedData(PhotoData[FogSettings]):
         frame = self.vary_view(photo.frame, self.grid * settings.block_size, rng)
         block = None if settings.one_pass else int(rng.integers(settings.blocks))  # twins share it
         label = FOG_CLASSES[CLEAR] if photo.label == _BASE else photo.label
-        as_taken = Example(frame, self.target(label).repeat(settings.blocks, 0), label != "foggy")
+        target, features = self.target(label).repeat(settings.blocks, 0), self.features(photo)
+        as_taken = Example(frame, target, label != "foggy", features)
         versions = [as_taken] * (2 if settings.twins else 1)
         if photo.label == _BASE and (settings.twins or rng.random() < 0.6):
             fogged, labels = self._fog(frame, rng.random() < settings.partial, rng)
-            versions[-1] = Example(fogged, np.eye(2, dtype=np.float32)[labels])
+            versions[-1] = Example(fogged, np.eye(2, dtype=np.float32)[labels], True, 0 * features)
         return [self._cut(version, block, rng) for version in versions]
 
     def render(self, case: Case) -> tuple[Frame, np.ndarray]:
@@ -104,7 +106,7 @@ class FoggedData(PhotoData[FogSettings]):
         if block is None:
             return whole._replace(crop=frame)
         left, top, right, bottom = block_boxes(len(frame), len(frame), self.grid)[block]
-        return Example(frame[top:bottom, left:right], whole.target[[block]])
+        return Example(frame[top:bottom, left:right], whole.target[[block]], True, whole.features)
 
 
 def _clear_samples(root: Path) -> list[Sample]:

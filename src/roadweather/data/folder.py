@@ -49,11 +49,12 @@ class FolderData(PhotoData[FolderSettings]):
 
     def examples(self, photo: Photo, rng: Generator) -> list[Example]:
         crop = self.vary_view(photo.frame, self.settings.image_size, rng)
+        target = self.teacher_targets.get(photo.digest, self.target(photo.label))
+        features = self.features(photo)
         if photo.label == "sunny" and rng.random() < self.settings.fog_twins:
-            crop, target = add_fog(crop, "realistic", rng), self.target("foggy")
-        else:
-            target = self.teacher_targets.get(photo.digest, self.target(photo.label))
-        return [Example(self.vary_camera(crop, rng), target)]
+            crop = add_fog(crop, "realistic", rng)
+            target, features = self.target("foggy"), 0 * features
+        return [Example(self.vary_camera(crop, rng), target, features=features)]
 
     def epoch_order(self, rng: Generator) -> np.ndarray:
         """With `balance`, an epoch keeps its length and holds each class equally often."""
@@ -67,7 +68,7 @@ class FolderData(PhotoData[FolderSettings]):
         return rng.permutation(np.concatenate([order[~known], *drawn]))[: len(order)]
 
     def _classes(self, photos: list[Photo]) -> list[str]:
-        class_map = {normalise(key): name for key, name in self.settings.class_map.items()}
+        class_map = self.settings.class_map
         trained = Counter(photo.label for photo in photos if photo.split in (None, "train"))
         names = self.settings.classes or [class_map.get(label, label) for label in trained]
         classes = sorted({normalise(name) for name in names})

@@ -3,9 +3,18 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from roadweather.core.errors import InputError
+from roadweather.core.names import normalise
 
 FogStyle = Literal["paper", "realistic"]
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -42,7 +51,7 @@ class Settings(_Strict):
     test_share: Share
     split_seed: NonNegativeInt
     extra: list[Extra]
-    class_map: dict[str, str]
+    class_map: dict[Annotated[str, AfterValidator(normalise)], str]
     commercial_only: bool
     skip_unreadable: bool
     score_limit: PositiveInt | None

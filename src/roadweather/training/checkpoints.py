@@ -28,7 +28,11 @@ def load_classifier(path: Path) -> BlockClassifier:
     """Rebuild a model from the file alone. Nothing is downloaded, and no stored code runs."""
     stored = read_checkpoint(path)
     classifier = BlockClassifier(Card.from_dict(stored.get("card"), path))
-    state = {key.removeprefix(_PREFIX): value for key, value in stored["state_dict"].items()}
+    state = {
+        key.removeprefix(_PREFIX): value
+        for key, value in stored["state_dict"].items()
+        if key.startswith(_PREFIX)  # last.ckpt also holds what only training needs
+    }
     classifier.load_state_dict(state)
     return classifier.eval()
 

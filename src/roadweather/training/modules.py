@@ -22,6 +22,7 @@ from roadweather.core.blocks import majority, vote
 from roadweather.core.errors import InputError
 from roadweather.data.base import Example
 from roadweather.nets.classifier import BlockClassifier
+from roadweather.training.imitation import Imitation
 from roadweather.training.settings import RunSettings
 
 # Every rank scores the whole validation set, so there is nothing to gather.
@@ -40,6 +41,10 @@ class WeatherModule(LightningModule):
         super().__init__()
         self.classifier, self.make_optimizer, self.settings = classifier, optimizer, settings
         self.accuracy = MulticlassAccuracy(len(classifier.card.classes), average="micro", **_LOCAL)
+        self.imitation: Imitation | None = None
+
+    def imitate(self, width: int) -> None:
+        self.imitation = Imitation(self.classifier.last_layer()[1], width)
 
     def on_train_epoch_start(self) -> None:
         # Dropout then depends on the epoch alone, and a resumed run repeats an unbroken one.
@@ -53,6 +58,8 @@ class WeatherModule(LightningModule):
             logits, target, reduction="none", label_smoothing=self.settings.label_smoothing
         )
         loss = self.reduce_losses(losses.view(len(batch.crop), -1), batch)
+        if self.imitation:
+            loss = loss + self.settings.teacher.features * self.imitation(batch.features)
         if loss.is_cpu or index % 20 == 0:  # reading a value stalls a GPU
             self.require_finite(loss.item())
         accuracy = (logits.argmax(1) == target.argmax(1)).float().mean()

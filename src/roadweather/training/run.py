@@ -68,12 +68,15 @@ def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
         if settings.teacher.name:
             from roadweather.training.teacher import teach  # scikit-learn is slow to import
 
-            teach(data, settings.teacher.name, settings.teacher.weight)
+            teach(data, settings.teacher)
+            if data.teacher_features:
+                torch.manual_seed(settings.seed)  # loading the teacher may have drawn numbers
+                module.imitate(len(data.features(data.train[0])))
         logger = (
             stack.enter_context(tracking(settings.logger, folder, place)) if is_first_rank else None
         )
         log.info("Training on %d photos of %s.", len(data.train), data.identity["name"])
-        if any(True for _ in module.parameters()):
+        if module.classifier.has_weights:
             fit(trainer, module, data, logger)
         else:
             save_weights(module.classifier, folder.best)

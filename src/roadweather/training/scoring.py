@@ -62,9 +62,8 @@ def answer(
 def calibrate_on(
     classifier: BlockClassifier, sets: dict[str, Scored], settings: Calibration
 ) -> None:
-    untrained = not any(True for _ in classifier.parameters())
     scored = sets[settings.split]
-    fit_threshold = settings.fit_threshold or untrained
+    fit_threshold = settings.fit_threshold or not classifier.has_weights
     quorum = classifier.card.quorum
     classifier.update_card(
         **calibrate(scored.logits, scored.labels, quorum, fit_threshold, settings.answered)

@@ -3,7 +3,15 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 
 class _Strict(BaseModel):
@@ -35,6 +43,7 @@ class Calibration(_Strict):
 class Teacher(_Strict):
     name: str | None
     weight: Annotated[float, Field(ge=0, le=1)]
+    features: NonNegativeFloat = 0.0
 
 
 class Upload(_Strict):
