@@ -111,7 +111,7 @@ def _distinct_photos(count: int) -> Path:
             frame = np.asarray(Image.open(file))
             (folder / file.parent.name).mkdir(parents=True, exist_ok=True)
             for name in range(number, count, len(files)):
-                Image.fromarray(augment(frame, 64, (0.4, 0.7), rng)).save(
+                Image.fromarray(augment(frame, 64, (0.4, 0.7), rng).pixels).save(
                     folder / file.parent.name / f"{name}.jpg"
                 )
     return folder

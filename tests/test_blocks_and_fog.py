@@ -73,7 +73,7 @@ def test_realistic_fog_thickens_with_distance():
 def test_augmentation_keeps_the_format_and_the_original(rng):
     frame = rng.integers(0, 256, (64, 64, 3), np.uint8)
     frame.flags.writeable = False
-    result = camera_effects(augment(frame, 56, (0.875, 0.875), rng), rng)
+    result = camera_effects(augment(frame, 56, (0.875, 0.875), rng).pixels, rng)
     assert (result.shape, result.dtype) == ((56, 56, 3), np.uint8)
     assert result.std() > 0
 

@@ -1,6 +1,7 @@
 """The ResNet15 paper's augmentation, as one affine warp."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,16 +10,23 @@ from roadweather.core.images import Frame
 
 _ROTATION, _SHEAR = math.radians(15), math.radians(10)
 _SHIFT, _ZOOM = 0.1, 0.1
+WHOLE = np.eye(2, 3, dtype=np.float32)
 
 cv2.setNumThreads(0)  # on images this small, its threads only fight with torch's
 
 
-def resize(frame: Frame, size: int) -> Frame:
+class View(NamedTuple):
+    pixels: Frame
+    to_frame: np.ndarray
+    """The affine map (2, 3) from a place in the view to one in the frame, both from -1 to 1."""
+
+
+def resize(frame: Frame, size: int) -> View:
     """The whole frame, by the same bilinear rule as the model's own resize."""
-    return np.asarray(cv2.resize(frame, (size, size)))
+    return View(np.asarray(cv2.resize(frame, (size, size))), WHOLE)
 
 
-def augment(frame: Frame, size: int, crop: tuple[float, float], rng: np.random.Generator) -> Frame:
+def augment(frame: Frame, size: int, crop: tuple[float, float], rng: np.random.Generator) -> View:
     """Random crop, rotation, flip, shift, shear and zoom. `crop` bounds the crop's side share."""
     side = round(len(frame) * rng.uniform(*crop))
     top, left = rng.integers(len(frame) - side + 1, size=2)
@@ -38,4 +46,6 @@ def augment(frame: Frame, size: int, crop: tuple[float, float], rng: np.random.G
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    return np.asarray(warped)
+    middle = (2 * (centre + np.array([left, top])) + 1) / len(frame) - 1
+    to_frame = np.column_stack([linear * size / len(frame), middle])
+    return View(np.asarray(warped), to_frame.astype(np.float32))

@@ -18,8 +18,9 @@ from roadweather.core.names import match_class
 from roadweather.core.parallel import usable_cores
 from roadweather.core.samples import Sample, read_samples
 from roadweather.data import stand_in
-from roadweather.data.augment import augment, resize
+from roadweather.data.augment import WHOLE, View, augment, resize
 from roadweather.data.camera import camera_effects
+from roadweather.data.fog import vary_fog
 from roadweather.data.photos import Photo, content_hash, load_photos
 from roadweather.data.scenes import demo_folder
 from roadweather.data.settings import Settings, require_root
@@ -47,8 +48,10 @@ class Example(NamedTuple):
     """Class probabilities (answers, classes)."""
     exact: Any = True
     """False when the label holds for the frame, but maybe not for each block."""
-    features: Any = np.zeros(0, np.float32)
-    """The teacher's, of unit length; all zero when synthetic fog has changed the scene."""
+    taught: Any = -1
+    """Its photo's row in the teacher's features, or -1 if they do not hold for this example."""
+    to_frame: Any = WHOLE
+    """Where the crop lies in its photo; see `View`."""
 
 
 class PhotoData(LightningDataModule, Generic[SettingsType]):
@@ -65,7 +68,7 @@ class PhotoData(LightningDataModule, Generic[SettingsType]):
         self.settings, self.seed = settings, seed
         self.photos_per_batch = settings.batch_size
         self.unknown: list[Photo] = []
-        self.teacher_features: dict[str, np.ndarray] = {}
+        self.teacher_rows: dict[str, int] = {}
         """By photo digest."""
         self._loaded: list[Photo] = []
         self.barred: list[Photo] = []
@@ -147,22 +150,23 @@ class PhotoData(LightningDataModule, Generic[SettingsType]):
             else:
                 self.scored["val"] += self.cases(val)
 
-    def vary_view(self, frame: Frame, size: int, rng: Generator) -> Frame:
+    def vary_view(self, frame: Frame, size: int, rng: Generator) -> View:
         if self.settings.augment:
             return augment(frame, size, self.settings.crop, rng)
         return resize(frame, size)
 
-    def vary_camera(self, frame: Frame, rng: Generator) -> Frame:
-        return camera_effects(frame, rng) if rng.random() < self.settings.camera_effects else frame
+    def vary_camera(self, frame: Frame, label: str, rng: Generator) -> Frame:
+        """`label` is that of the photo as it was taken."""
+        chance = self.settings.camera_effects
+        if chance and label == "foggy" and rng.random() < chance:
+            frame = vary_fog(frame, rng)
+        return camera_effects(frame, rng) if rng.random() < chance else frame
 
     def target(self, label: str) -> np.ndarray:
         """(1, classes): all on the label's class, or spread evenly for an unknown photo."""
         if label not in self.classes:
             return np.full((1, len(self.classes)), 1 / len(self.classes), np.float32)
         return np.eye(len(self.classes), dtype=np.float32)[[self.classes.index(label)]]
-
-    def features(self, photo: Photo) -> np.ndarray:
-        return self.teacher_features.get(photo.digest, Example._field_defaults["features"])
 
     def training_batch(self, key: tuple[list[int], np.ndarray]) -> Example:
         seed, indices = key

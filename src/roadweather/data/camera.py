@@ -34,19 +34,6 @@ def _wash_out(frame: np.ndarray, rng: Generator) -> np.ndarray:
     return _tone(faded, np.outer(black + _LEVELS * (1 - black), np.ones(3)))
 
 
-def _overcast(frame: np.ndarray, rng: Generator) -> np.ndarray:
-    """A white sky and dull colours. Most dry roads in web photos lie under a blue one."""
-    red, _, blue = cv2.split(frame)
-    sky = cv2.min(cv2.subtract(blue, red) / np.float32(30), (blue - np.float32(90)) / 60).clip(0, 1)
-    sky *= np.linspace(3, -2, len(frame), dtype=np.float32).clip(0, 1)[:, None]  # not blue shadows
-    colour = rng.uniform(0.35, 0.9)
-    dull = cv2.addWeighted(frame, colour, _infrared(frame, rng), 1 - colour, 0)
-    dull = _tone(dull, np.outer(_LEVELS ** rng.uniform(0.9, 1.4), np.full(3, rng.uniform(1, 1.3))))
-    return cv2.blendLinear(
-        np.full_like(frame, min(255, rng.integers(200, 290))), dull, sky, 1 - sky
-    )
-
-
 def darken(frame: np.ndarray, rng: Generator) -> np.ndarray:
     warmth = rng.uniform(-0.1, 0.3)
     gains = rng.uniform(0.35, 0.8) * np.array([1 + warmth, 1, 1 - warmth])
@@ -107,7 +94,6 @@ def _compression(frame: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 _EFFECTS = (
-    (_overcast, 0.3),
     (_exposure, 0.7),
     (_night, 0.15),
     (_glare, 0.2),

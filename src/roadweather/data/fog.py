@@ -23,21 +23,19 @@ def add_fog(
         opacity = np.full(frame.shape[:2], 1 - rng.uniform(0, MAX_TRANSMISSION), np.float32)
         return _blend(np.full_like(frame, 255), frame, opacity * (1 if cover is None else cover))
 
-    if cover is None:
-        frame = _nightfall(frame, rng)
+    frame, is_night = _nightfall(frame, rng) if cover is None else (frame, _is_dark(frame))
     opacity = _opacity(frame, rng)
     if cover is not None:  # a bank must show wherever it lies, also close to the camera
         opacity = cover * np.maximum(opacity, np.float32(rng.uniform(1 - MAX_TRANSMISSION, 0.8)))
     # Forward scattering softens what lies in the fog.
     softened = cv2.GaussianBlur(frame, (0, 0), rng.uniform(0.4, 1.6) * len(frame) / 256)
-    fogged = _blend(_airlight(frame, rng), _blend(softened, frame, opacity), opacity)
-    return fogged if cover is not None else _light_lamps(fogged, _is_night(frame), rng)
+    fogged = _blend(_airlight(frame, is_night, rng), _blend(softened, frame, opacity), opacity)
+    return fogged if cover is not None else _light_lamps(fogged, is_night, rng)
 
 
 def vary_fog(frame: Frame, rng: Generator) -> Frame:
     """Real fog as a road has it. Web photos of fog seldom show the night, or any lamp."""
-    frame = _nightfall(frame, rng)
-    return _light_lamps(frame, _is_night(frame), rng)
+    return _light_lamps(*_nightfall(frame, rng), rng)
 
 
 def fog_bank(side: int, rng: Generator) -> np.ndarray:
@@ -70,18 +68,20 @@ def _opacity(frame: Frame, rng: Generator) -> np.ndarray:
     across = np.linspace(-1, 1, side, dtype=np.float32) - rng.uniform(-0.6, 0.6)
     distance = distance / (1 + rng.uniform(0, 1.5) * across**2)  # roadsides are nearer
     distance *= np.exp(smooth_noise(side, 4, rng) * rng.uniform(0, 0.35))
-    if rng.random() < 0.6:  # dark things, such as trees, often stand in front of the fog
-        brightness = cv2.blur(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), (3, 3)).astype(np.float32)
-        distance *= np.clip(brightness / max(float(brightness.mean()), 1), 0.3, 1.6)
-    # The far quarter of the picture keeps between a third of its contrast and next to none.
-    density = np.exp(rng.uniform(np.log(1.1), np.log(4.5))) / np.quantile(distance[::8, ::8], 0.75)
+    brightness = cv2.blur(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), (3, 3)).astype(np.float32)
+    if rng.random() < 0.5:  # dark things, such as trees, often stand in front of the fog
+        distance *= np.clip(brightness / max(float(brightness.mean()), 1), 0.5, 1.5)
+    # The far quarter of the detail keeps at most a quarter of its contrast. Measured by area,
+    # fog could cover an empty sky and leave a crisp horizon, which is only an overcast day.
+    detail = cv2.Laplacian(brightness, cv2.CV_32F)[::4, ::4] ** 2 + 1e-3
+    far = np.quantile(distance[::4, ::4], 0.75, weights=detail, method="inverted_cdf")
+    density = np.exp(rng.uniform(np.log(1.3), np.log(4))) / far
     return np.minimum(1 - np.exp(-float(density) * distance), 0.985).astype(np.float32)
 
 
-def _airlight(frame: Frame, rng: Generator) -> Frame:
+def _airlight(frame: Frame, is_night: bool, rng: Generator) -> Frame:
     """Grey or tinted by day; by night dim, and bright only around what is lit."""
-    is_night = _is_night(frame)
-    level = np.exp(rng.uniform(np.log(20), np.log(130))) if is_night else rng.uniform(105, 235)
+    level = np.exp(rng.uniform(np.log(30), np.log(130))) if is_night else rng.uniform(105, 235)
     warmth = rng.uniform(-0.35, 0.35) if is_night else rng.normal(-0.01, 0.045)
     colour = level * np.array([1 + warmth, 1 + rng.normal(0, 0.015), 1 - warmth])
     shading = (
@@ -93,13 +93,20 @@ def _airlight(frame: Frame, rng: Generator) -> Frame:
         (colour * shading).astype(np.float32), (32, 32), interpolation=cv2.INTER_CUBIC
     )
     if is_night:
-        lit = cv2.resize(np.maximum(frame, 160) - 160, (32, 32), interpolation=cv2.INTER_AREA)
+        lit = cv2.resize(np.maximum(frame, 180) - 180, (32, 32), interpolation=cv2.INTER_AREA)
         light += cv2.GaussianBlur(lit.astype(np.float32), (0, 0), 2.5) * rng.uniform(1, 5)
     return cv2.resize(light.clip(0, 255), frame.shape[:2]).astype(np.uint8)
 
 
-def _nightfall(frame: Frame, rng: Generator) -> Frame:
-    return darken(frame, rng) if not _is_night(frame) and rng.random() < _NIGHTFALL else frame
+def _nightfall(frame: Frame, rng: Generator) -> tuple[Frame, bool]:
+    """The frame, sometimes turned to night, and whether it shows a night."""
+    if _is_dark(frame) or rng.random() > _NIGHTFALL:
+        return frame, _is_dark(frame)
+    # Street lamps leave the near ground bright, and tint it.
+    warmth = rng.uniform(-0.2, 0.5)
+    lit = cv2.multiply(frame, (1.0, 1 - warmth / 2, 1 - warmth, 0))
+    reach = np.linspace(-0.5, rng.uniform(0, 1.5), len(frame), dtype=np.float32).clip(0, 1)
+    return _blend(lit, darken(frame, rng), reach[:, None].repeat(len(frame), axis=1)), True
 
 
 def _light_lamps(frame: Frame, is_night: bool, rng: Generator) -> Frame:
@@ -125,7 +132,7 @@ def _light_lamps(frame: Frame, is_night: bool, rng: Generator) -> Frame:
     return np.asarray(255 - cv2.multiply(255 - frame, unlit, scale=1 / 255), np.uint8)
 
 
-def _is_night(frame: Frame) -> bool:
+def _is_dark(frame: Frame) -> bool:
     return bool(frame[::8, ::8].mean() < 75)
 
 

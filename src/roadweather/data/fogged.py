@@ -74,16 +74,17 @@ class FoggedData(PhotoData[FogSettings]):
 
     def examples(self, photo: Photo, rng: Generator) -> list[Example]:
         settings = self.settings
-        frame = self.vary_view(photo.frame, self.grid * settings.block_size, rng)
+        frame, to_frame = self.vary_view(photo.frame, self.grid * settings.block_size, rng)
         block = None if settings.one_pass else int(rng.integers(settings.blocks))  # twins share it
         label = FOG_CLASSES[CLEAR] if photo.label == _BASE else photo.label
-        target, features = self.target(label).repeat(settings.blocks, 0), self.features(photo)
-        as_taken = Example(frame, target, label != "foggy", features)
+        target = self.target(label).repeat(settings.blocks, 0)
+        taught = self.teacher_rows.get(photo.digest, -1)
+        as_taken = Example(frame, target, label != "foggy", taught, to_frame)
         versions = [as_taken] * (2 if settings.twins else 1)
         if photo.label == _BASE and (settings.twins or rng.random() < 0.6):
             fogged, labels = self._fog(frame, rng.random() < settings.partial, rng)
-            versions[-1] = Example(fogged, np.eye(2, dtype=np.float32)[labels], True, 0 * features)
-        return [self._cut(version, block, rng) for version in versions]
+            versions[-1] = Example(fogged, np.eye(2, dtype=np.float32)[labels])
+        return [self._cut(version, label, block, rng) for version in versions]
 
     def render(self, case: Case) -> tuple[Frame, np.ndarray]:
         if not case.fog:
@@ -101,12 +102,12 @@ class FoggedData(PhotoData[FogSettings]):
         cover = fog_bank(len(frame), rng)
         return add_fog(frame, self.settings.fog, rng, cover), foggy_blocks(cover, self.grid)
 
-    def _cut(self, whole: Example, block: int | None, rng: Generator) -> Example:
-        frame = self.vary_camera(whole.crop, rng)
+    def _cut(self, whole: Example, label: str, block: int | None, rng: Generator) -> Example:
+        frame = self.vary_camera(whole.crop, label, rng)
         if block is None:
             return whole._replace(crop=frame)
         left, top, right, bottom = block_boxes(len(frame), len(frame), self.grid)[block]
-        return Example(frame[top:bottom, left:right], whole.target[[block]], True, whole.features)
+        return Example(frame[top:bottom, left:right], whole.target[[block]])
 
 
 def _clear_samples(root: Path) -> list[Sample]:

@@ -48,13 +48,12 @@ class FolderData(PhotoData[FolderSettings]):
         return {"block_size": self.settings.image_size}
 
     def examples(self, photo: Photo, rng: Generator) -> list[Example]:
-        crop = self.vary_view(photo.frame, self.settings.image_size, rng)
+        crop, to_frame = self.vary_view(photo.frame, self.settings.image_size, rng)
         target = self.teacher_targets.get(photo.digest, self.target(photo.label))
-        features = self.features(photo)
+        taught = self.teacher_rows.get(photo.digest, -1)
         if photo.label == "sunny" and rng.random() < self.settings.fog_twins:
-            crop = add_fog(crop, "realistic", rng)
-            target, features = self.target("foggy"), 0 * features
-        return [Example(self.vary_camera(crop, rng), target, features=features)]
+            crop, target, taught = add_fog(crop, "realistic", rng), self.target("foggy"), -1
+        return [Example(self.vary_camera(crop, photo.label, rng), target, True, taught, to_frame)]
 
     def epoch_order(self, rng: Generator) -> np.ndarray:
         """With `balance`, an epoch keeps its length and holds each class equally often."""

@@ -65,13 +65,6 @@ class BlockClassifier(nn.Module):
     def has_weights(self) -> bool:
         return next(self.parameters(), None) is not None
 
-    def last_layer(self) -> tuple[str, nn.Linear]:
-        """Its name and module."""
-        layers = [item for item in self.named_modules() if isinstance(item[1], nn.Linear)]
-        if not layers:
-            raise InputError("init and teacher.features need a network that ends in a linear layer")
-        return layers[-1]
-
     def check_size(self) -> None:
         """Fail before training if the images are too small for the network."""
         try:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from roadweather.core.errors import InputError
 from roadweather.core.model_files import SHIPPED, onnx_file
@@ -47,7 +48,7 @@ def adopt_architecture(config: dict[str, Any], source: BlockClassifier) -> dict[
 @torch.no_grad()
 def copy_weights(source: BlockClassifier, classifier: BlockClassifier) -> None:
     """All of them, and of the last layer those of the classes that both know."""
-    name, head = classifier.last_layer()
+    name, head = [item for item in classifier.named_modules() if isinstance(item[1], nn.Linear)][-1]
     state = source.state_dict()
     for key, weights in head.named_parameters():
         known = state[f"{name}.{key}"]

@@ -43,9 +43,6 @@ class WeatherModule(LightningModule):
         self.accuracy = MulticlassAccuracy(len(classifier.card.classes), average="micro", **_LOCAL)
         self.imitation: Imitation | None = None
 
-    def imitate(self, width: int) -> None:
-        self.imitation = Imitation(self.classifier.last_layer()[1], width)
-
     def on_train_epoch_start(self) -> None:
         # Dropout then depends on the epoch alone, and a resumed run repeats an unbroken one.
         entropy = [self.settings.seed, self.current_epoch, self.global_rank]
@@ -59,7 +56,9 @@ class WeatherModule(LightningModule):
         )
         loss = self.reduce_losses(losses.view(len(batch.crop), -1), batch)
         if self.imitation:
-            loss = loss + self.settings.teacher.features * self.imitation(batch.features)
+            loss = loss + self.settings.teacher.features * self.imitation(
+                batch.taught, batch.to_frame
+            )
         if loss.is_cpu or index % 20 == 0:  # reading a value stalls a GPU
             self.require_finite(loss.item())
         accuracy = (logits.argmax(1) == target.argmax(1)).float().mean()

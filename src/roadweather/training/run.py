@@ -68,10 +68,7 @@ def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
         if settings.teacher.name:
             from roadweather.training.teacher import teach  # scikit-learn is slow to import
 
-            teach(data, settings.teacher)
-            if data.teacher_features:
-                torch.manual_seed(settings.seed)  # loading the teacher may have drawn numbers
-                module.imitate(len(data.features(data.train[0])))
+            module.imitation = teach(module.classifier, data, settings.teacher)
         logger = (
             stack.enter_context(tracking(settings.logger, folder, place)) if is_first_rank else None
         )

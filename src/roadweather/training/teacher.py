@@ -1,47 +1,59 @@
-"""Distillation: what a large frozen model sees in each training photo."""
+"""Distillation: softer labels and features to imitate, from a large frozen model."""
 
-import hashlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
-from torch import Tensor
-from tqdm import trange
 
 from roadweather.core.errors import InputError
-from roadweather.core.files import cache_folder, replacing
 from roadweather.core.probe import out_of_fold
 from roadweather.core.text import percent
 from roadweather.data.base import PhotoData
 from roadweather.data.folder import FolderData
 from roadweather.data.photos import Photo
-from roadweather.nets.zoo import create_timm_model
-from roadweather.training.machine import best_precision
+from roadweather.nets.classifier import BlockClassifier
+from roadweather.training.imitation import Imitation
 from roadweather.training.settings import Teacher
+from roadweather.training.teacher_features import feature_files
 
 log = logging.getLogger(__name__)
-_SIZE, _BATCH = 224, 8
-_Encoder = Callable[[Tensor], Tensor]
-"""Images (n, 3, size, size) from 0 to 1, to features (n, width)."""
+_WIDTH = 192  # principal components kept; of SigLIP's variance they hold four fifths
+_FITTED_PHOTOS = 600
 
 
-def teach(data: PhotoData[Any], teacher: Teacher) -> None:
-    """Give `data` the teacher's features of its training photos, and labels softened by them."""
+def teach(classifier: BlockClassifier, data: PhotoData[Any], teacher: Teacher) -> Imitation | None:
+    """Soften the labels of `data`, and give the loss for the features, as far as each is asked."""
     assert teacher.name
     if teacher.weight and not isinstance(data, FolderData):
         raise InputError("on fog data, a teacher needs teacher.weight=0 and teacher.features")
+    if teacher.features and classifier.card.grid > 1 and not classifier.card.one_pass:
+        raise InputError("teacher.features needs whole frames: set data.one_pass=true")
     photos = list({photo.digest: photo for photo in data.train}.values())
-    features = _features(teacher.name, photos)
+    with torch.random.fork_rng():  # the run must not depend on what was cached
+        maps = _compressed(feature_files(teacher.name, photos))
     if teacher.weight and isinstance(data, FolderData):
         known = [at for at, photo in enumerate(photos) if photo.label in data.classes]
-        _soften_labels(data, [photos[at] for at in known], features[known], teacher.weight)
-    if teacher.features:
-        features -= features.mean(axis=0)  # what all photos share would teach nothing
-        features /= np.linalg.norm(features, axis=1, keepdims=True) + 1e-9
-        data.teacher_features = {p.digest: row for p, row in zip(photos, features, strict=True)}
+        features = maps.mean(axis=(1, 2), dtype=np.float32)[known]
+        _soften_labels(data, [photos[at] for at in known], features, teacher.weight)
+    if not teacher.features:
+        return None
+    data.teacher_rows = {photo.digest: row for row, photo in enumerate(photos)}
+    return Imitation(classifier, torch.from_numpy(maps).permute(0, 3, 1, 2))
+
+
+def _compressed(files: Sequence[Path]) -> np.ndarray:
+    """Maps (photos, side, side, width), less what all photos share at each place."""
+    sample = np.stack([np.load(file) for file in files[:: len(files) // _FITTED_PHOTOS + 1]])
+    mean = sample.mean(axis=0, dtype=np.float32)
+    centred = (sample - mean).reshape(-1, mean.shape[-1])
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, -_WIDTH:].copy()
+    maps = np.empty((len(files), *mean.shape[:2], axes.shape[1]), np.float16)
+    for row, file in enumerate(files):
+        maps[row] = np.tensordot(np.load(file) - mean, axes, 1)
+    return maps
 
 
 def _soften_labels(
@@ -54,55 +66,3 @@ def _soften_labels(
     for photo, opinion in zip(photos, opinions, strict=True):
         label = data.target(photo.label)
         data.teacher_targets[photo.digest] = label + weight * (opinion - label)
-
-
-@torch.inference_mode()
-def _features(name: str, photos: Sequence[Photo]) -> np.ndarray:
-    """Cached photo by photo, so that runs on overlapping data, and killed ones, share the work."""
-    key = ascii([name, photos[0].cache.size]).encode()
-    folder = cache_folder("teacher") / hashlib.sha256(key).hexdigest()[:16]
-    files = {photo.digest: folder / f"{photo.digest}.npy" for photo in photos}
-    if missing := [photo for photo in photos if not files[photo.digest].exists()]:
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        encode = (_hub_encoder if "/" in name else _timm_encoder)(name, device)
-        log.info("The teacher looks at %d photos, once.", len(missing))
-        with torch.autocast(device, torch.bfloat16, enabled=best_precision("auto") == "bf16-mixed"):
-            for start in trange(0, len(missing), _BATCH, desc="Teacher", leave=False, disable=None):
-                batch = missing[start : start + _BATCH]
-                frames = [
-                    cv2.resize(photo.frame, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA)
-                    for photo in batch
-                ]
-                images = torch.from_numpy(np.stack(frames)).to(device).permute(0, 3, 1, 2) / 255
-                for photo, row in zip(batch, encode(images).float().cpu().numpy(), strict=True):
-                    with replacing(files[photo.digest]) as partial:
-                        np.save(partial, row)
-    return np.stack([np.load(file) for file in files.values()])
-
-
-def _timm_encoder(name: str, device: str) -> _Encoder:
-    from torchvision.transforms import Normalize
-
-    model = create_timm_model(name, _SIZE, pretrained=True, num_classes=0).to(device).eval()
-    normalise = Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
-    return lambda images: model(normalise(images))
-
-
-def _hub_encoder(name: str, device: str) -> _Encoder:
-    """The image tower of a SigLIP model, from huggingface.co or a folder."""
-    try:
-        import transformers
-    except ImportError:
-        raise InputError(f"the teacher '{name}' needs: pip install transformers") from None
-    transformers.logging.set_verbosity_error()  # it would list the text tower's weights as unused
-    transformers.logging.disable_progress_bar()
-    try:
-        model, report = transformers.SiglipVisionModel.from_pretrained(
-            name, output_loading_info=True
-        )
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"cannot load '{name}': {str(error).splitlines()[0]}") from None
-    if report["missing_keys"] or model.config.image_size != _SIZE:
-        raise InputError(f"the teacher '{name}' is not a SigLIP model for {_SIZE} px")
-    model.to(device)
-    return lambda images: model(pixel_values=2 * images - 1).pooler_output

@@ -1,0 +1,95 @@
+"""What a teacher sees in each photo, computed once."""
+
+import hashlib
+import logging
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from tqdm import trange
+
+from roadweather.core.errors import InputError
+from roadweather.core.files import cache_folder, replacing
+from roadweather.data.photos import Photo
+from roadweather.nets.zoo import create_timm_model
+from roadweather.training.machine import best_precision
+
+log = logging.getLogger(__name__)
+_SIZE, _CELLS, _BATCH = 224, 7, 8
+_Encoder = Callable[[Tensor], Tensor]
+"""Images (n, 3, size, size) from 0 to 1, to feature maps (n, width, side, side)."""
+
+
+def feature_files(name: str, photos: Sequence[Photo]) -> list[Path]:
+    """An array (cells, cells, width) for each photo, so that all runs that use it share it."""
+    key = ascii([name, photos[0].cache.size, _CELLS]).encode()
+    folder = cache_folder("teacher") / hashlib.sha256(key).hexdigest()[:16]
+    files = [folder / f"{photo.digest}.npy" for photo in photos]
+    if missing := [pair for pair in zip(photos, files, strict=True) if not pair[1].exists()]:
+        _compute(name, missing)
+    return files
+
+
+@torch.inference_mode()
+def _compute(name: str, missing: Sequence[tuple[Photo, Path]]) -> None:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    encode = (_siglip_encoder if "/" in name else _timm_encoder)(name, device)
+    log.info("The teacher looks at %d photos, once.", len(missing))
+    for start in trange(0, len(missing), _BATCH, desc="Teacher", leave=False, disable=None):
+        photos, files = zip(*missing[start : start + _BATCH], strict=True)
+        frames = [cv2.resize(p.frame, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA) for p in photos]
+        images = torch.from_numpy(np.stack(frames)).to(device).permute(0, 3, 1, 2) / 255
+        with torch.autocast(device, torch.bfloat16, enabled=best_precision("auto") == "bf16-mixed"):
+            maps = functional.adaptive_avg_pool2d(encode(images).float(), _CELLS)
+        for file, cells in zip(files, maps.permute(0, 2, 3, 1).half().cpu().numpy(), strict=True):
+            with replacing(file) as partial:
+                np.save(partial, cells)
+
+
+def _timm_encoder(name: str, device: str) -> _Encoder:
+    from torchvision.transforms import Normalize
+
+    model = create_timm_model(name, _SIZE, pretrained=True, num_classes=0).to(device).eval()
+    normalise = Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
+
+    def encode(images: Tensor) -> Tensor:
+        features = model.forward_features(normalise(images))
+        if features.ndim == 3:
+            return _as_map(features)
+        is_channels_last = getattr(model, "output_fmt", "NCHW") == "NHWC"
+        return features.permute(0, 3, 1, 2) if is_channels_last else features
+
+    return encode
+
+
+def _siglip_encoder(name: str, device: str) -> _Encoder:
+    """The image tower, from huggingface.co or a folder."""
+    try:
+        import transformers
+    except ImportError:
+        raise InputError(
+            f"the teacher '{name}' needs the `teacher` extra: pip install transformers"
+        ) from None
+    transformers.logging.set_verbosity_error()  # it would list the text tower's weights as unused
+    transformers.logging.disable_progress_bar()
+    try:
+        model, report = transformers.SiglipVisionModel.from_pretrained(
+            name, output_loading_info=True
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"cannot load '{name}': {str(error).splitlines()[0]}") from None
+    if report["missing_keys"] or model.config.image_size != _SIZE:
+        raise InputError(f"the teacher '{name}' is not a SigLIP model for {_SIZE} px")
+    model.to(device)
+    return lambda images: _as_map(model(pixel_values=2 * images - 1).last_hidden_state)
+
+
+def _as_map(tokens: Tensor) -> Tensor:
+    """Class and register tokens come first, and have no place."""
+    side = math.isqrt(tokens.shape[1])
+    return tokens[:, -(side**2) :].transpose(1, 2).unflatten(2, (side, side))
