@@ -1,7 +1,7 @@
 # @package _global_
 # The shipped `weather` model.
 defaults:
-  - override /recipe: fast
+  - override /recipe: distilled
 
 data:
   commercial_only: true
@@ -11,6 +11,6 @@ data:
   extra:
     - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/cameras.csv", label: sunny, repeat: 2}
     - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/clear/scenes", label: sunny, val_share: 0.0}
+    - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/clear/dashcam", label: sunny} # only validates
     - {root: "${oc.env:ROADWEATHER_DATA,data}/indoor", label: unknown, val_share: 0.3, repeat: 3}
-trainer: {max_epochs: 15}
 export: fp16
