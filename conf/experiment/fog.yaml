@@ -4,6 +4,9 @@ defaults:
   - override /data: synthetic_fog
   - override /recipe: one_pass
 
+model: {name: mobilenetv4_conv_small.e2400_r224_in1k}
+optimizer: {lr: 0.0006}
+teacher: {name: google/siglip-base-patch16-224, weight: 0.0, features: 4.0}
 data:
   commercial_only: true
   partial: 0.6
@@ -14,5 +17,5 @@ data:
     - {root: "${oc.env:ROADWEATHER_DATA,data}/weather4/train/rainy", label: clear, val_share: 0.05}
     - {root: "${oc.env:ROADWEATHER_DATA,data}/weather4/train/snowy", label: clear, val_share: 0.05}
     - {root: "${oc.env:ROADWEATHER_DATA,data}/indoor", label: unknown, val_share: 0.3, repeat: 2}
-trainer: {max_epochs: 8, check_val_every_n_epoch: 2}
+trainer: {max_epochs: 24, check_val_every_n_epoch: 12}
 export: fp16
