@@ -6,10 +6,10 @@ defaults:
 
 model: {name: mobilenetv4_conv_small.e2400_r224_in1k}
 optimizer: {lr: 0.0006}
-teacher: {name: google/siglip-base-patch16-224, weight: 0.0, features: 4.0}
+teacher: {name: google/siglip-base-patch16-224, weight: 0.0, features: 2.5}
 data:
   commercial_only: true
-  partial: 0.6
+  partial: 0.7
   twins: false
   extra: # copies of fog/real/val go to validation by themselves
     - {root: "${oc.env:ROADWEATHER_DATA,data}/weather4/train/foggy", label: foggy, val_share: 0.0, repeat: 3}

@@ -17,7 +17,9 @@ from roadweather.data.photos import Photo
 from roadweather.data.settings import FogSettings
 from roadweather.data.splits import follow_copies, hold_out
 
-_BASE = "to be fogged"  # the label of a clear photo that synthetic fog may cover
+_BASE = "to be fogged"  # the label of the clear photos in `root`
+# Without twins, how often a photo is fogged. Extra clear photos are mainly there to be seen clear.
+_FOGGED = {_BASE: 0.6, "clear": 0.3}
 
 
 class FoggedData(PhotoData[FogSettings]):
@@ -81,7 +83,8 @@ class FoggedData(PhotoData[FogSettings]):
         taught = self.teacher_rows.get(photo.digest, -1)
         as_taken = Example(frame, target, label != "foggy", taught, to_frame)
         versions = [as_taken] * (2 if settings.twins else 1)
-        if photo.label == _BASE and (settings.twins or rng.random() < 0.6):
+        chance = _FOGGED.get(photo.label, 0)
+        if chance and (settings.twins or rng.random() < chance):
             fogged, labels = self._fog(frame, rng.random() < settings.partial, rng)
             versions[-1] = Example(fogged, np.eye(2, dtype=np.float32)[labels])
         return [self._cut(version, label, block, rng) for version in versions]

@@ -69,12 +69,8 @@ def _timm_encoder(name: str, device: str) -> _Encoder:
 
 def _siglip_encoder(name: str, device: str) -> _Encoder:
     """The image tower, from huggingface.co or a folder."""
-    try:
-        import transformers
-    except ImportError:
-        raise InputError(
-            f"the teacher '{name}' needs the `teacher` extra: pip install transformers"
-        ) from None
+    import transformers
+
     transformers.logging.set_verbosity_error()  # it would list the text tower's weights as unused
     transformers.logging.disable_progress_bar()
     try:
