@@ -69,6 +69,18 @@ def test_realistic_fog_thickens_with_distance():
     assert detail[:12].mean() < detail[-12:].mean() / 2
 
 
+def test_synthetic_fog_hides_the_horizon_and_not_only_an_empty_sky():
+    rng = np.random.default_rng(0)
+    clear = np.full((96, 96, 3), 190, np.uint8)
+    clear[70:] = rng.integers(60, 200, (26, 96, 1))
+
+    def horizon_detail(frame):
+        return np.abs(np.diff(frame[70:76].astype(int), axis=1)).mean()
+
+    kept = [horizon_detail(add_fog(clear, "realistic", rng)) for _ in range(60)]
+    assert max(kept) < 0.6 * horizon_detail(clear)
+
+
 @given(seeds)
 def test_augmentation_keeps_the_format_and_the_original(rng):
     frame = rng.integers(0, 256, (64, 64, 3), np.uint8)

@@ -14,6 +14,7 @@ from PIL import Image
 from roadweather.cli.train import CONF, plain_config
 from roadweather.core.errors import InputError
 from roadweather.core.images import load_frame
+from roadweather.data import stand_in
 from roadweather.data.cache import cached_frames
 from roadweather.data.splits import choose_clusters
 from roadweather.training.run import build_data
@@ -180,3 +181,14 @@ def test_listed_cameras_keep_their_split(photos):
         "val": {"b"},
         "test": {"a"},
     }
+
+
+def test_non_commercial_photos_validate_and_never_train(photos, scene):
+    photos(TWO_CLASSES)
+    names = [name for name in stand_in.originals() if stand_in.is_non_commercial(Path(name))][:10]
+    for seed, name in enumerate(names):
+        scene("foggy", 500 + seed).save(Path("photos/fog", name))
+    data = folder_data("data.commercial_only=true")
+    assert not {photo.path.name for photo in data.train} & set(names)
+    assert {case.photo.path.name for case in data.scored["val_unseen"]} == set(names)
+    assert sum(case.photo.path.name in names for case in data.scored["val"]) == 1

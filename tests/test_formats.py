@@ -14,7 +14,7 @@ import torch
 from roadweather import Predictor
 from roadweather.core.card import FORMAT_VERSION
 from roadweather.core.images import load_frame
-from roadweather.core.run_folder import RunFolder
+from roadweather.core.run_folder import RunFolder, config_hash
 from roadweather.training.checkpoints import load_classifier
 from roadweather.training.run import build_data
 from tests.helpers import ROOT, metrics
@@ -50,6 +50,16 @@ def test_run_folders_report_export_and_resume(cli, stored):
     folder.record_file.write_text(json.dumps(record).replace(record["dataset"]["hash"], scenes))
     cli("train", f"resume={stored / 'weather'}")
     assert metrics(stored / "weather")["train/epochs"] == record["config"]["trainer.max_epochs"]
+
+
+def test_a_key_added_since_does_not_make_a_stored_job_another_one(stored):
+    config = RunFolder(stored / "fog").config()
+    hashes = [
+        config_hash(config | {"teacher": config["teacher"] | {"features": weight}})
+        for weight in (0.0, 1.0)
+    ]
+    assert hashes[0] == config_hash(config) != hashes[1]
+    assert RunFolder(stored / "fog").record()["fingerprint"].startswith(hashes[0])
 
 
 def test_a_newer_format_is_refused_with_advice(cli, stored):

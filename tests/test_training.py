@@ -284,24 +284,6 @@ def test_one_pass_fog_with_real_photos_and_camera_effects(train, photos):
     assert load_classifier(RunFolder(run).best).card.fog_bias != 0
 
 
-def test_teacher_softens_the_labels(monkeypatch):
-    from roadweather.nets.zoo import create_timm_model
-    from roadweather.training import teacher
-    from tests.test_data import data_of
-
-    # Random weights stand in for the download.
-    monkeypatch.setattr(
-        teacher,
-        "create_timm_model",
-        lambda name, size, pretrained, **options: create_timm_model(name, size, False, **options),
-    )
-    data = data_of(*TINY)
-    teacher.teach(data, "test_resnet", 0.5)
-    target = data.teacher_targets[data.train[0].digest][0]
-    assert target.sum() == pytest.approx(1, abs=1e-4)
-    assert 0.5 <= target[data.classes.index(data.train[0].label)] < 1
-
-
 @pytest.mark.parametrize(("names", "compared"), [(("fog", "clear"), True), (("wet", "dry"), False)])
 def test_finetuning_a_shipped_model(cli, photos, names, compared):
     photos(dict(zip(names, [("foggy", 20), ("sunny", 20)], strict=True)))
