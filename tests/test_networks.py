@@ -125,3 +125,16 @@ def test_frozen_stages_keep_weights_and_statistics():
 def test_t3_a_card_can_name_only_known_architectures(spec):
     with pytest.raises(InputError, match=r"is not a network|has no model"):
         BlockClassifier(Card(["a", "b"], 32, 32, spec))
+
+
+def test_a_mobilenet_judges_each_cell_as_its_own_head_would():
+    from roadweather.nets.zoo import TimmNet
+
+    torch.manual_seed(0)
+    network = TimmNet(classes=2, size=96, name="mobilenetv4_conv_small_035").eval()
+    images = torch.randn(2, 3, 96, 96)
+    features = network.model.forward_features(images)
+    cells = features.permute(0, 2, 3, 1).reshape(18, -1, 1, 1)
+    expected = network.model.forward_head(cells)
+    assert torch.allclose(network.classify_grid(images, 3), expected, rtol=1e-3, atol=1e-4)
+    assert expected.std(dim=0).min() > 1e-3

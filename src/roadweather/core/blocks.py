@@ -32,5 +32,5 @@ def vote(probabilities: np.ndarray, quorum: int) -> np.ndarray:
     """
     if probabilities.shape[-2] == 1:
         return probabilities[..., 0, :]
-    foggy = np.sort(probabilities[..., FOGGY], axis=-1)[..., -quorum]
-    return np.stack([1 - foggy, foggy], axis=-1)
+    foggy = np.sort(probabilities[..., FOGGY], axis=-1)[..., -quorum, None]
+    return np.concatenate([1 - foggy, foggy], axis=-1)

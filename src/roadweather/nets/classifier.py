@@ -29,7 +29,8 @@ class BlockClassifier(nn.Module):
         self.resize = Resize(card.frame_size, card.grid * card.block_size)
         self.network = build_network(spec, len(card.classes), self.size)
         mean, std = (
-            torch.tensor(v).view(1, -1, 1, 1) for v in (self.network.mean, self.network.std)
+            torch.tensor(values).expand(3).repeat(self.size)
+            for values in (self.network.mean, self.network.std)
         )
         self.register_buffer("scale", 1 / (255 * std), persistent=False)
         self.register_buffer("offset", -mean / std, persistent=False)
@@ -56,7 +57,9 @@ class BlockClassifier(nn.Module):
 
     def _logits(self, images: Tensor) -> Tensor:
         """Overwrites `images` (n, size, size, 3)."""
-        images = images.contiguous().permute(0, 3, 1, 2).mul_(self.scale).add_(self.offset)
+        # Along whole rows and before the permutation, which then costs OpenVINO nothing.
+        rows = images.reshape(-1, self.size * 3).mul_(self.scale).add_(self.offset)
+        images = rows.view(-1, self.size, self.size, 3).permute(0, 3, 1, 2)
         if self.card.one_pass:
             return self.network.classify_grid(images, self.card.grid).float()
         return self.network(images).float()

@@ -111,8 +111,13 @@ class TimmNet(Network):
         side = int(features.shape[-1])
         if side % grid:
             raise InputError("data.one_pass=true needs a data.block_size that is a multiple of 32")
-        cells = functional.avg_pool2d(features, side // grid).permute(0, 2, 3, 1)
-        return self.model.forward_head(cells.reshape(-1, int(features.shape[1]), 1, 1))
+        model, cells = self.model, functional.avg_pool2d(features, side // grid)
+        if type(model).__name__ == "MobileNetV3":  # V4 too; its wide head is faster on one map
+            cells = model.act2(model.norm_head(model.conv_head(cells))).permute(0, 2, 3, 1)
+            rows = cells.reshape(-1, model.classifier.in_features)
+            return model.classifier(functional.dropout(rows, model.drop_rate, self.training))
+        rows = cells.permute(0, 2, 3, 1).reshape(-1, int(features.shape[1]), 1, 1)
+        return model.forward_head(rows)
 
     def stages(self) -> list[nn.Module]:
         described = getattr(self.model, "feature_info", [])
