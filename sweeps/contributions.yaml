@@ -2,15 +2,15 @@
 defaults:
   - override /experiment: weather
 
-data: {image_size: 128}
-trainer: {max_epochs: 3}
+trainer: {max_epochs: 4, check_val_every_n_epoch: 4}
 
 hydra:
   sweeper:
     params:
-      +up_to: nothing,pretraining,extra_photos,fog_twins,camera_effects,teacher
+      +up_to: nothing,pretraining,extra_photos,fog_twins,camera_effects,backdrops,teacher
 
 sweep:
   title: What each part of the shipped weather model contributes
   order: 12
+  metrics: [val_unseen/accuracy, test/accuracy]
   note: Each arm adds one part, on a short schedule. From extra_photos on, validation holds cameras too.

@@ -23,9 +23,13 @@ from tests.helpers import FOG, FOLDER, TINY
 TWO_CLASSES = {"fog": ("foggy", 20), "sun": ("sunny", 20)}
 
 
-def data_of(*words):
+def config_of(*words):
     with initialize_config_dir(str(CONF), version_base="1.3"):
-        return build_data(plain_config(compose("train", list(words))))
+        return plain_config(compose("train", list(words)))
+
+
+def data_of(*words):
+    return build_data(config_of(*words))
 
 
 def folder_data(*words):
@@ -192,3 +196,14 @@ def test_non_commercial_photos_validate_and_never_train(photos, scene):
     assert not {photo.path.name for photo in data.train} & set(names)
     assert {case.photo.path.name for case in data.scored["val_unseen"]} == set(names)
     assert sum(case.photo.path.name in names for case in data.scored["val"]) == 1
+
+
+def test_a_swapped_backdrop_leaves_the_label_to_the_ground():
+    data = data_of(*TINY, "data.backdrops=1", "data.augment=false", "data.image_size=48")
+    rng = np.random.default_rng(0)
+    for photo in data.train:
+        (example,) = data.examples(photo, rng)
+        assert data.classes[example.target.argmax()] == photo.label
+        assert np.array_equal(example.crop[-12:], photo.frame[-12:])
+        tops = [p.frame[:12] for p in data.train if {p.label, photo.label} == {"rainy", "sunny"}]
+        assert any(np.array_equal(example.crop[:12], top) for top in tops or [photo.frame[:12]])

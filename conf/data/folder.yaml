@@ -7,3 +7,4 @@ classes: null # null: those of the training photos
 group_level: null # the folder level, from 1, that names the camera
 balance: true # show each class equally often
 fog_twins: 0.0 # chance that a sunny photo is fogged and shown as foggy
+backdrops: 0.0 # chance that a rainy or sunny photo gets the upper part of one of the other class

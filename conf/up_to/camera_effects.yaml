@@ -1,5 +1,5 @@
 # @package _global_
-# Everything but the teacher.
-defaults: [teacher, _self_]
+# No swapped backdrops either.
+defaults: [backdrops, _self_]
 
-teacher: {name: null}
+data: {backdrops: 0.0}

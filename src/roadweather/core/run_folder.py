@@ -16,7 +16,7 @@ PLAN_SUFFIX = ".sweep.json"
 _INCIDENTAL = ("logger", "upload", "sweep", "resume", "choices", "data.workers", "trainer.enable_")
 # Keys that came after format version 1. At these values they leave a config's hash alone, so that
 # stored runs and sweeps are still found.
-_ADDED = {"teacher.features": 0}
+_ADDED = {"teacher.features": 0, "data.backdrops": 0}
 
 
 def read_versioned(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The ResNet15 paper's augmentation, as one affine warp."""
+"""New views of photos: the ResNet15 paper's augmentation as one warp, and swapped backdrops."""
 
 import math
 from typing import NamedTuple
@@ -49,3 +49,10 @@ def augment(frame: Frame, size: int, crop: tuple[float, float], rng: np.random.G
     middle = (2 * (centre + np.array([left, top])) + 1) / len(frame) - 1
     to_frame = np.column_stack([linear * size / len(frame), middle])
     return View(np.asarray(warped), to_frame.astype(np.float32))
+
+
+def swap_backdrop(ground: Frame, backdrop: Frame, rng: np.random.Generator) -> Frame:
+    """The lower part of one picture, fading into the upper part of the other."""
+    height = np.linspace(0, 1, len(ground), dtype=np.float32)
+    share = ((height - rng.uniform(0.4, 0.62)) * 8 + 0.5).clip(0, 1)[:, None].repeat(len(ground), 1)
+    return np.asarray(cv2.blendLinear(ground, backdrop, share, 1 - share))

@@ -12,6 +12,7 @@ from numpy.random import Generator
 from roadweather.core.errors import InputError
 from roadweather.core.names import normalise
 from roadweather.core.samples import empty_class_folders, read_samples
+from roadweather.data.augment import swap_backdrop
 from roadweather.data.base import Example, PhotoData
 from roadweather.data.fog import add_fog
 from roadweather.data.photos import Photo
@@ -19,6 +20,7 @@ from roadweather.data.settings import FolderSettings
 from roadweather.data.splits import hold_out
 
 log = logging.getLogger(__name__)
+_BACKDROP_SAY = 0.2  # its share of the label: rain can show there too
 
 
 class FolderData(PhotoData[FolderSettings]):
@@ -38,9 +40,17 @@ class FolderData(PhotoData[FolderSettings]):
         splits = self._split(self.relabel(photos))
         if missing := set(self.classes) - {photo.label for photo in splits["train"]}:
             raise InputError(f"the class '{min(missing)}' has no training photos in {root}")
-        if self.settings.fog_twins and not {"foggy", "sunny"} <= set(self.classes):
-            raise InputError("data.fog_twins needs the classes foggy and sunny")
+        for key, other in (("fog_twins", "foggy"), ("backdrops", "rainy")):
+            if getattr(self.settings, key) and not {other, "sunny"} <= set(self.classes):
+                raise InputError(f"data.{key} needs the classes {other} and sunny")
         self.train = list(splits["train"])
+        # Web photos of rain show town streets and those of sun do not, so a street would pass for
+        # rain. Under a backdrop of the other class, only the ground tells them apart.
+        self.backdrops = {
+            label: [photo for photo in self.train if photo.label == other]
+            for label, other in (("rainy", "sunny"), ("sunny", "rainy"))
+            if self.settings.backdrops
+        }
         self.scored = {name: self.cases(splits[name]) for name in ("val", "test")}
         self.add_extras([replace(p, split=name) for name, part in splits.items() for p in part])
 
@@ -53,6 +63,11 @@ class FolderData(PhotoData[FolderSettings]):
         taught = self.teacher_rows.get(photo.digest, -1)
         if photo.label == "sunny" and rng.random() < self.settings.fog_twins:
             crop, target, taught = add_fog(crop, "realistic", rng), self.target("foggy"), -1
+        elif photo.label in self.backdrops and rng.random() < self.settings.backdrops:
+            others = self.backdrops[photo.label]
+            other = others[rng.integers(len(others))]
+            crop = swap_backdrop(crop, self.vary_view(other.frame, len(crop), rng).pixels, rng)
+            target, taught = target + _BACKDROP_SAY * (self.target(other.label) - target), -1
         return [Example(self.vary_camera(crop, photo.label, rng), target, True, taught, to_frame)]
 
     def epoch_order(self, rng: Generator) -> np.ndarray:

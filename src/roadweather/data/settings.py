@@ -64,6 +64,7 @@ class FolderSettings(Settings):
     group_level: PositiveInt | None
     balance: bool
     fog_twins: Chance
+    backdrops: Chance = 0.0
 
 
 class FogSettings(Settings):
