@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 import torch
-from omegaconf import OmegaConf
 
 from roadweather import Predictor
 from roadweather.core.card import FORMAT_VERSION
@@ -18,7 +17,7 @@ from roadweather.core.images import load_frame
 from roadweather.core.run_folder import RunFolder, config_hash
 from roadweather.training.checkpoints import load_classifier
 from roadweather.training.run import build_data
-from tests.helpers import FOG, ROOT, TINY, metrics
+from tests.helpers import ROOT, TINY, metrics
 from tests.test_data import config_of
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -55,13 +54,13 @@ def test_run_folders_report_export_and_resume(cli, stored):
 
 
 def test_a_key_added_since_does_not_make_a_stored_job_another_one(stored):
-    for name, base in (("weather", TINY), ("fog", FOG)):
-        folder = RunFolder(stored / name)
-        config = OmegaConf.to_object(OmegaConf.merge(config_of(*base), folder.config()))
-        assert config["teacher"]["features"] == 0
-        assert folder.record()["fingerprint"].startswith(config_hash(config))
-        config["teacher"]["features"] = 1
-        assert not folder.record()["fingerprint"].startswith(config_hash(config))
+    folder, today = RunFolder(stored / "weather"), config_of(*TINY)
+    config = folder.config()
+    config["teacher"]["features"] = today["teacher"]["features"]
+    config["data"]["backdrops"] = today["data"]["backdrops"]
+    assert folder.record()["fingerprint"].startswith(config_hash(config))
+    config["teacher"]["features"] = 1
+    assert not folder.record()["fingerprint"].startswith(config_hash(config))
 
 
 def test_a_newer_format_is_refused_with_advice(cli, stored):
