@@ -83,10 +83,9 @@ class _Progress(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         scores = {key: float(value) for key, value in trainer.callback_metrics.items()}
-        line = (
-            f"epoch {trainer.current_epoch + 1}  loss {scores['train/loss']:.3f}  "
-            f"validation {percent(scores.get('val/accuracy'))}"
-        )
+        line = f"epoch {trainer.current_epoch + 1}  loss {scores['train/loss']:.3f}"
+        if getattr(trainer.checkpoint_callback, "scored_step", None) == trainer.global_step:
+            line += f"  validation {percent(scores['val/accuracy'])}"
         if not self.bar.disable:
             self.bar.set_description(line)
         elif trainer.is_global_zero:
