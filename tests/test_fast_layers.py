@@ -56,7 +56,7 @@ def test_depthwise_convolution(kernel, stride, size):
     assert_same(fast, plain, torch.randn(3, 8, size, size))
 
 
-@pytest.mark.parametrize("size", [16, 37, 48, 85])
+@pytest.mark.parametrize("size", [16, 37, 48, 85, 36, 3])
 def test_resize_is_bilinear(size):
     frames = torch.randint(256, (2, 48, 48, 3), dtype=torch.uint8, generator=torch.Generator())
     plain = nn.Upsample(size, mode="bilinear")(frames.permute(0, 3, 1, 2).float())

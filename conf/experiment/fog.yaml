@@ -18,4 +18,5 @@ data:
     - {root: "${oc.env:ROADWEATHER_DATA,data}/weather4/train/snowy", label: clear, val_share: 0.05}
     - {root: "${oc.env:ROADWEATHER_DATA,data}/indoor", label: unknown, val_share: 0.3, repeat: 2}
 trainer: {max_epochs: 24, check_val_every_n_epoch: 12}
+calibration: {fit_threshold: true} # on val, which holds cameras: web photos alone set it too low
 export: fp16
