@@ -54,5 +54,11 @@ def augment(frame: Frame, size: int, crop: tuple[float, float], rng: np.random.G
 def swap_backdrop(ground: Frame, backdrop: Frame, rng: np.random.Generator) -> Frame:
     """The lower part of one picture, fading into the upper part of the other."""
     height = np.linspace(0, 1, len(ground), dtype=np.float32)
-    share = ((height - rng.uniform(0.4, 0.62)) * 8 + 0.5).clip(0, 1)[:, None].repeat(len(ground), 1)
-    return np.asarray(cv2.blendLinear(ground, backdrop, share, 1 - share))
+    share = ((height - rng.uniform(0.4, 0.62)) * 8 + 0.5).clip(0, 1)
+    return blend(ground, backdrop, share[:, None])
+
+
+def blend(over: np.ndarray, under: Frame, opacity: np.ndarray) -> Frame:
+    """`opacity` is float32, for each pixel or each row."""
+    opacity = np.ascontiguousarray(np.broadcast_to(opacity, under.shape[:2]))
+    return np.asarray(cv2.blendLinear(over, under, opacity, 1 - opacity))

@@ -6,13 +6,12 @@ from numpy.random import Generator
 
 from roadweather.core.blocks import block_boxes
 from roadweather.core.images import Frame
-from roadweather.data.camera import darken
+from roadweather.data.augment import blend
+from roadweather.data.night import is_dark, light_lamps, nightfall
 from roadweather.data.settings import FogStyle
 
 MAX_TRANSMISSION = 0.7
 BANK_COVER = (0.2, 0.8)
-_NIGHTFALL = 0.2  # the chance that a day photo is darkened
-_LAMP_CELLS = 96
 
 
 def add_fog(
@@ -21,21 +20,21 @@ def add_fog(
     """Fog over the whole frame, or only where `cover` (side, side), from 0 to 1, says."""
     if style == "paper":
         opacity = np.full(frame.shape[:2], 1 - rng.uniform(0, MAX_TRANSMISSION), np.float32)
-        return _blend(np.full_like(frame, 255), frame, opacity * (1 if cover is None else cover))
+        return blend(np.full_like(frame, 255), frame, opacity * (1 if cover is None else cover))
 
-    frame, is_night = _nightfall(frame, rng) if cover is None else (frame, _is_dark(frame))
+    frame, is_night = nightfall(frame, rng) if cover is None else (frame, is_dark(frame))
     opacity = _opacity(frame, rng)
     if cover is not None:  # a bank must show wherever it lies, also close to the camera
         opacity = cover * np.maximum(opacity, np.float32(rng.uniform(1 - MAX_TRANSMISSION, 0.8)))
     # Forward scattering softens what lies in the fog.
     softened = cv2.GaussianBlur(frame, (0, 0), rng.uniform(0.4, 1.6) * len(frame) / 256)
-    fogged = _blend(_airlight(frame, is_night, rng), _blend(softened, frame, opacity), opacity)
-    return fogged if cover is not None else _light_lamps(fogged, is_night, rng)
+    fogged = blend(_airlight(frame, is_night, rng), blend(softened, frame, opacity), opacity)
+    return fogged if cover is not None else light_lamps(fogged, is_night, rng)
 
 
 def vary_fog(frame: Frame, rng: Generator) -> Frame:
     """Real fog as a road has it. Web photos of fog seldom show the night, or any lamp."""
-    return _light_lamps(*_nightfall(frame, rng), rng)
+    return light_lamps(*nightfall(frame, rng), rng)
 
 
 def fog_bank(side: int, rng: Generator) -> np.ndarray:
@@ -96,45 +95,3 @@ def _airlight(frame: Frame, is_night: bool, rng: Generator) -> Frame:
         lit = cv2.resize(np.maximum(frame, 180) - 180, (32, 32), interpolation=cv2.INTER_AREA)
         light += cv2.GaussianBlur(lit.astype(np.float32), (0, 0), 2.5) * rng.uniform(1, 5)
     return cv2.resize(light.clip(0, 255), frame.shape[:2]).astype(np.uint8)
-
-
-def _nightfall(frame: Frame, rng: Generator) -> tuple[Frame, bool]:
-    """The frame, sometimes turned to night, and whether it shows a night."""
-    if _is_dark(frame) or rng.random() > _NIGHTFALL:
-        return frame, _is_dark(frame)
-    # Street lamps leave the near ground bright, and tint it.
-    warmth = rng.uniform(-0.2, 0.5)
-    lit = cv2.multiply(frame, (1.0, 1 - warmth / 2, 1 - warmth, 0))
-    reach = np.linspace(-0.5, rng.uniform(0, 1.5), len(frame), dtype=np.float32).clip(0, 1)
-    return _blend(lit, darken(frame, rng), reach[:, None].repeat(len(frame), axis=1)), True
-
-
-def _light_lamps(frame: Frame, is_night: bool, rng: Generator) -> Frame:
-    """Head lamps in pairs, and by night street lamps with their cones. Fog gives each a halo."""
-    if rng.random() > (0.8 if is_night else 0.25):
-        return frame
-    axis = np.linspace(0, 1, _LAMP_CELLS, dtype=np.float32)
-    light = np.zeros((_LAMP_CELLS, _LAMP_CELLS, 3), np.float32)
-    for _ in range(rng.integers(1, 7 if is_night else 4)):
-        is_street_lamp = is_night and rng.random() < 0.5
-        x, y = rng.uniform(0.05, 0.95), rng.uniform(*((0, 0.5) if is_street_lamp else (0.4, 0.8)))
-        size = float(np.exp(rng.uniform(np.log(0.005), np.log(0.03 if is_night else 0.016))))
-        glow, below = np.zeros(light.shape[:2], np.float32), axis[:, None] - y
-        for centre in [x] if is_street_lamp else [x - 2.5 * size, x + 2.5 * size]:
-            distance = np.hypot(axis - centre, below) / size + 1e-3
-            glow += 1.5 / (1 + distance**2) + (0.4 if is_night else 0.1) / (1 + (distance / 4) ** 2)
-        if is_street_lamp and rng.random() < 0.5:
-            glow += 0.4 * (below / size / distance).clip(0) ** 4 / (1 + (distance / 12) ** 2)
-        warmth = rng.uniform(-0.2, 0.7)
-        tint = (1, 1 - warmth / 2.5, 1 - warmth) if rng.random() < 0.9 else (1, 0.15, 0.1)
-        light += cv2.merge([glow * gain for gain in tint])
-    unlit = cv2.resize(cv2.convertScaleAbs(np.exp(-light), alpha=255), frame.shape[:2])
-    return np.asarray(255 - cv2.multiply(255 - frame, unlit, scale=1 / 255), np.uint8)
-
-
-def _is_dark(frame: Frame) -> bool:
-    return bool(frame[::8, ::8].mean() < 75)
-
-
-def _blend(over: Frame, under: Frame, opacity: np.ndarray) -> Frame:
-    return np.asarray(cv2.blendLinear(over, under, opacity, 1 - opacity))

@@ -54,7 +54,7 @@ def run(config: dict[str, Any], folder: RunFolder, place: Place) -> bool:
     if data.photos_per_batch % trainer.world_size:
         raise InputError(f"data.batch_size cannot be shared evenly by {trainer.world_size} devices")
 
-    module = _build_module(settings, config, data)
+    module = _build_module(settings, config, data)  # first, so that a bad model leaves no folder
     if source:
         finetune.copy_weights(source, module.classifier)
 

@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -74,11 +75,10 @@ def _siglip_encoder(name: str, device: str) -> _Encoder:
     transformers.logging.set_verbosity_error()  # it would list the text tower's weights as unused
     transformers.logging.disable_progress_bar()
     try:
-        model, report = transformers.SiglipVisionModel.from_pretrained(
-            name, output_loading_info=True
-        )
+        loaded: Any = transformers.SiglipVisionModel.from_pretrained(name, output_loading_info=True)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot load '{name}': {str(error).splitlines()[0]}") from None
+    model, report = loaded
     if report["missing_keys"] or model.config.image_size != _SIZE:
         raise InputError(f"the teacher '{name}' is not a SigLIP model for {_SIZE} px")
     model.to(device)
