@@ -8,7 +8,7 @@ data:
   balance: true # the extra photos are all sunny
   camera_effects: 0.4
   fog_twins: 0.18
-  backdrops: 0.04
+  backdrops: 0.1
   extra:
     - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/cameras.csv", label: sunny, repeat: 2}
     - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/clear/scenes", label: sunny, val_share: 0.0}
