@@ -3,8 +3,8 @@
 defaults:
   - override /data: synthetic_fog
   - override /recipe: one_pass
+  - override /model: mobilenetv4
 
-model: {name: mobilenetv4_conv_small.e2400_r224_in1k}
 optimizer: {lr: 0.0006}
 teacher: {name: google/siglip-base-patch16-224, weight: 0.0, features: 2.5}
 data:

@@ -56,9 +56,8 @@ class WeatherModule(LightningModule):
         )
         loss = self.reduce_losses(losses.view(len(batch.crop), -1), batch)
         if self.imitation:
-            loss = loss + self.settings.teacher.features * self.imitation(
-                batch.taught, batch.to_frame
-            )
+            distance = self.imitation(batch.taught, batch.to_frame)
+            loss = loss + self.settings.teacher.features * distance
         if loss.is_cpu or index % 20 == 0:  # reading a value stalls a GPU
             self.require_finite(loss.item())
         accuracy = (logits.argmax(1) == target.argmax(1)).float().mean()
