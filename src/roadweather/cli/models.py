@@ -15,18 +15,18 @@ MODEL_HELP = "weather, fog, a run folder or an ONNX file."
 
 
 def open_model(name: str) -> "Predictor":
-    # OpenVINO imports its model converter if it can, which delays the first answer.
-    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+    prepare_model(name)
     from roadweather.inference.predictor import Predictor
 
-    return Predictor(exported(name))
+    return Predictor(name)
 
 
-def exported(name: str) -> str:
-    """The same name, with an ONNX file behind it."""
+def prepare_model(name: str) -> None:
+    """What a command does before it loads OpenVINO and this model."""
+    # OpenVINO imports its model converter if it can, which delays the first answer.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     if name not in SHIPPED and needs_export(Path(name)):
         from roadweather.cli.exporting import export_run
 
         log.info("Exporting this sweep job first.")
         export_run(Path(name), None, int8=False)
-    return name

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from roadweather.cli.models import MODEL_HELP, exported
+from roadweather.cli.models import MODEL_HELP, prepare_model
 from roadweather.cli.photos import GroupLevel, JsonFlag
 
 Runs = Annotated[Path, Argument(metavar="DIR", help="A folder of runs or sweeps.")]
@@ -50,7 +50,9 @@ def audit(
     from roadweather.analysis.audit import audit_data
     from roadweather.analysis.audit_output import describe_audit, write_audit_page
 
-    findings = audit_data(data, exported(model) if labels else None, group_level)
+    if labels:
+        prepare_model(model)
+    findings = audit_data(data, model if labels else None, group_level)
     findings["page"] = str(write_audit_page(findings, data, html))
     print(json.dumps(findings) if as_json else describe_audit(findings))
 

@@ -14,8 +14,9 @@ _LAMP_CELLS = 96
 
 def nightfall(frame: Frame, rng: Generator) -> tuple[Frame, bool]:
     """The frame, sometimes turned to night, and whether it shows a night."""
-    if is_dark(frame) or rng.random() > _NIGHTFALL:
-        return frame, is_dark(frame)
+    dark = is_dark(frame)
+    if dark or rng.random() > _NIGHTFALL:
+        return frame, dark
     # Street lamps leave the near ground bright, and tint it.
     warmth = rng.uniform(-0.2, 0.5)
     lit = cv2.multiply(frame, (1.0, 1 - warmth / 2, 1 - warmth, 0))
