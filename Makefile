@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# Python 3.14 if it is installed, else the default one. That is looked up outside the checkout,
+# where pyenv would insist on the version in .python-version.
+WHERE := -c 'import sys; assert sys.version_info >= (3, 14); print(sys.executable)' 2>/dev/null
+PYTHON ?= $(shell python3.14 $(WHERE) || (cd / && python3 $(WHERE)) || python3.15 $(WHERE))
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
@@ -8,8 +11,14 @@ INSTALLED := $(VENV)/.installed
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+ifeq ($(shell test -x $(BIN)/pip && $(BIN)/python $(WHERE)),) # missing, broken or too old
+.PHONY: $(BIN)/python
+endif
+$(BIN)/python:
+	@test -n "$(PYTHON)" || { echo "roadweather needs Python 3.14 or newer." >&2; exit 1; }
+	"$(PYTHON)" -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV)
+
+$(INSTALLED): pyproject.toml constraints.txt $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 

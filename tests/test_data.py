@@ -24,7 +24,7 @@ TWO_CLASSES = {"fog": ("foggy", 20), "sun": ("sunny", 20)}
 
 
 def config_of(*words):
-    with initialize_config_dir(str(CONF), version_base="1.3"):
+    with initialize_config_dir(str(CONF)):
         return plain_config(compose("train", list(words)))
 
 

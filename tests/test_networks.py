@@ -20,7 +20,7 @@ MODELS = sorted(file.stem for file in (CONF / "model").glob("*.yaml"))
 
 
 def build(model, *words, classes=("clear", "foggy"), size=64, grid=1, frame_size=96, **fields):
-    with initialize_config_dir(str(CONF), version_base="1.3"):
+    with initialize_config_dir(str(CONF)):
         spec = OmegaConf.to_container(compose("train", [f"model={model}", *words]).model)
     torch.manual_seed(0)
     task = "fog" if len(classes) == 2 else "weather"

@@ -70,13 +70,20 @@ def test_bad_requests_get_a_4xx_with_the_cause(server, scene):
 def test_overload_gets_a_503_and_passes(server, scene):
     upload = {"files": {"file": ("a.jpg", jpeg_bytes(scene()))}}
     stalled = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n"
-    stalled += b"Content-Type: multipart/form-data; boundary=b\r\n\r\n"
+    stalled += b"Content-Type: multipart/form-data; boundary=b\r\nExpect: 100-continue\r\n\r\n"
+
+    def takes_a_place():
+        """The server asks for the body only of an upload that it has admitted."""
+        client = sockets.enter_context(
+            socket.create_connection(("127.0.0.1", server.base_url.port))
+        )
+        client.sendall(stalled)
+        return client.recv(64).startswith(b"HTTP/1.1 100")
+
     with ExitStack() as sockets:
         for _ in range(MAX_UPLOADS):
-            sockets.enter_context(
-                socket.create_connection(("127.0.0.1", server.base_url.port))
-            ).sendall(stalled)
-        wait_for(lambda: server.post("/predict", **upload).status_code == 503, 20)
+            wait_for(takes_a_place)
+        assert server.post("/predict", **upload).status_code == 503
         assert server.get("/health").status_code == 200
     wait_for(lambda: server.post("/predict", **upload).status_code == 200, 20)
 

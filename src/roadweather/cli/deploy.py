@@ -122,7 +122,7 @@ def serve(
     _exit_now(0)
 
 
-def _relay(watcher: "Watcher", webhook: "Webhook | None", archive: "FrameArchive | None") -> int:
+def _relay(watcher: Watcher, webhook: Webhook | None, archive: FrameArchive | None) -> int:
     """Pass events on until the watcher ends. Returns how many sources could not be read."""
     failures = 0
     for event in watcher.run():

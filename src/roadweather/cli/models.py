@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 MODEL_HELP = "weather, fog, a run folder or an ONNX file."
 
 
-def open_model(name: str) -> "Predictor":
+def open_model(name: str) -> Predictor:
     prepare_model(name)
     from roadweather.inference.predictor import Predictor
 

@@ -54,18 +54,16 @@ def _job_folder(_root_: DictConfig) -> str:
     return f"{choices['model']}-{choices['data']}-seed{_root_.seed}-{digest}"
 
 
-OmegaConf.register_new_resolver("job_folder", _job_folder, replace=True)
-OmegaConf.register_new_resolver("either", lambda first, second: first or second, replace=True)
-OmegaConf.register_new_resolver(
-    "unique", lambda: uuid.uuid4().hex[:4], use_cache=True, replace=True
-)
+OmegaConf.register_resolver("job_folder", _job_folder, replace=True)
+OmegaConf.register_resolver("either", lambda first, second: first or second, replace=True)
+OmegaConf.register_resolver("unique", lambda: uuid.uuid4().hex[:4], use_cache=True, replace=True)
 
 
 def train(arguments: list[str]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, where it would print its own advice
     sys.argv = [_TYPED[0], *for_hydra(arguments)]
     try:
-        hydra.main(str(CONF), "train", version_base="1.3")(task)()
+        hydra.main(str(CONF), "train", execution_whitelist="roadweather.*")(task)()
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_hydra_complaint(error)) from None
 

@@ -15,7 +15,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], chunk: int = 8
 ) -> Iterator[Result]:
     """`map` on all cores. Unlike `Executor.map` it reads only a few chunks ahead."""

@@ -31,7 +31,7 @@ def aligned(rows: Sequence[Sequence[object]]) -> str:
     """A plain table for the terminal."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in cells)
 
 
 def percent(share: float | None) -> str:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -54,7 +54,7 @@ class Example(NamedTuple):
     """Where the crop lies in its photo; see `View`."""
 
 
-class PhotoData(LightningDataModule, Generic[SettingsType]):
+class PhotoData[SettingsType: Settings](LightningDataModule):
     """A subclass fills `classes`, `train` and `scored` in `read`, and makes examples of photos."""
 
     demo_subfolder: str

@@ -26,7 +26,7 @@ class Runtime:
         try:
             model = core.read_model(path)
             stored = json.loads(model.get_rt_info(["framework", METADATA_KEY]).astype(str))
-        except (RuntimeError, ValueError):
+        except RuntimeError, ValueError:
             raise InputError(f"{path} is damaged, or is not a roadweather model") from None
         self.card = Card.from_dict(stored, path)
         if features:

@@ -40,7 +40,7 @@ def build_network(spec: Mapping[str, Any], classes: int, size: int) -> Network:
         kind = (
             getattr(import_module(module), name) if module.startswith(f"{__package__}.") else None
         )
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         kind = None
     if not (isinstance(kind, type) and issubclass(kind, Network)):
         raise InputError(f"'{target}' is not a network of {__package__}")

@@ -94,7 +94,7 @@ class TimmNet(Network):
                 if module is last:
                     break
 
-    def train(self, mode: bool = True) -> "TimmNet":
+    def train(self, mode: bool = True) -> TimmNet:
         super().train(mode)
         for module in self._frozen:
             if isinstance(module, nn.BatchNorm2d):
