@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks import inputs
 from benchmarks.harness import ROADWEATHER, WORK, Rows, call, compared, run
-from roadweather.core.run_folder import RunFolder
+from roadweather.runs.folder import RunFolder
 
 _HEADER = ["Images/s", "roadweather", "peer", "ratio", "must / aim"]
 

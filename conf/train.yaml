@@ -3,8 +3,9 @@ defaults:
   - data: weather4
   - trainer: default
   - logger: wandb
-  - recipe: ${data} # chooses the default model and optimizer too
-  - experiment: null
+  - callbacks: none
+  - recipe: ${data} # how to train: it chooses the model, optimizer, schedule and loss
+  - experiment: null # a name for one choice of data and recipe
   - sweep: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
@@ -12,21 +13,16 @@ defaults:
 seed: 0 # weights, order and augmentation; the split has data.split_seed
 resume: null # a run folder to continue, with its own config
 init: null # start from a trained model: weather, fog, a run folder or an ONNX file
-pretrained: false # model=timm downloads its weights from huggingface.co on first use
-schedule:
-  kind: constant # constant, step or one_cycle
-  every: 4000 # step: multiply the rate by `factor` after this many steps
-  factor: 0.9
-label_smoothing: 0.0
+pretrained: null # true: model=timm downloads its weights from huggingface.co; null: as the model says
 teacher:
   name: null # to distil from: a timm model, or a SigLIP model as OWNER/NAME or a folder
   weight: 0.5 # its share of each training label
   features: 0.0 # the weight of a second loss, for predicting its features
 calibration:
   split: val # or val_real, for fog
-  fit_threshold: false # fog: also move the threshold to fit that split
+  fit_threshold: false # also move the threshold between two classes to fit that split
   answered: 0.93 # the share of it that is not marked uncertain
-exact_scores: true # final scores in fp32, as the exported model gives them
+exact_scores: true # final scores in fp32, as the exported model gives them; false: as in training
 export: fp32 # weights of model.onnx: fp32, fp16 or null; sweeps export on demand
 upload: # to W&B
   photos: false
@@ -43,7 +39,7 @@ hydra:
     subdir: ${job_folder:}
   callbacks:
     plan:
-      _target_: roadweather.training.sweep.SweepPlan
+      _target_: roadweather.runs.sweep.SweepPlan
   help:
     template: |
       Train a classifier of road weather or fog: roadweather train [-m] KEY=VALUE ...
@@ -54,6 +50,7 @@ hydra:
         roadweather train model=fognet data=synthetic_fog    the fog paper's recipe
         roadweather train data=folder data.root=photos recipe=fast
         roadweather train data=folder data.root=photos recipe=finetune
+        roadweather train --config-dir conf model=mine       your own network, data or callback
         roadweather train resume=outputs/runs/NAME           continue a killed run
         roadweather train -m model.dropout=0.2,0.5 seed=0,1,2
         roadweather train -m sweep=depth                     run it again to continue it

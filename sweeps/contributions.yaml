@@ -1,13 +1,11 @@
 # @package _global_
-defaults:
-  - override /experiment: weather
-
-trainer: {max_epochs: 4, check_val_every_n_epoch: 4}
-
 hydra:
   sweeper:
     params:
-      +up_to: nothing,pretraining,extra_photos,fog_twins,camera_effects,backdrops,teacher
+      recipe: >-
+        contributions/nothing,contributions/pretraining,contributions/extra_photos,
+        contributions/fog_twins,contributions/camera_effects,contributions/backdrops,
+        contributions/teacher
 
 sweep:
   title: What each part of the shipped weather model contributes

@@ -2,6 +2,7 @@
 #   wandb sweep sweeps/wandb_search.yaml
 #   wandb agent SWEEP_ID
 program: src/train.py
+project: roadweather
 method: bayes
 metric: {name: val/accuracy, goal: maximize}
 early_terminate: {type: hyperband, min_iter: 3}

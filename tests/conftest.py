@@ -79,6 +79,29 @@ def fog_run(shared):
 
 
 @pytest.fixture(scope="session")
+def heads_run(shared):
+    words = ["data=scenes", "data.scenes=40", "data.batch_size=16", "trainer.max_epochs=14"]
+    return _trained(shared, "heads", [*words, "model=resnet9", "logger=none"])
+
+
+@pytest.fixture
+def table(photos):
+    """Write `labels.csv` for foggy and sunny scenes. `cells(n, weather)` gives a row's others."""
+
+    def write(header="label", cells=lambda n, weather: weather, count=20, name="labels.csv"):
+        weathers = ("foggy", "sunny")
+        photos({weather: (weather, count // 2) for weather in weathers})
+        rows = [
+            f"photos/{weathers[n % 2]}/{n // 2}.jpg,{cells(n, weathers[n % 2])}"
+            for n in range(count)
+        ]
+        Path(name).write_text("\n".join([f"path,{header}", *rows]) + "\n")
+        return Path(name)
+
+    return write
+
+
+@pytest.fixture(scope="session")
 def scene():
     from roadweather.data.scenes import draw_scene
 

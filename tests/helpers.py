@@ -24,7 +24,8 @@ _QUICK = [
 ]
 TINY = ["data=demo", "data.image_size=32", "data.frame_size=48", *_QUICK]
 FOG = ["data=synthetic_fog", "data.demo=true", "data.block_size=16", "data.frame_size=48", *_QUICK]
-FOLDER = ["data=folder", *TINY[1:]]
+FOLDER = ["data=folder", *TINY[1:3], *_QUICK[1:]]
+SWEEP = ["train", "-m", *TINY, "hydra.sweep.dir=sweep"]
 
 
 def run_in_process(words):
@@ -39,6 +40,38 @@ def run_in_process(words):
             return 1
         return stop.code or 0
     return 0
+
+
+def config_of(*words):
+    from hydra import compose, initialize_config_dir
+
+    from roadweather.runs.job import plain_config
+    from roadweather.runs.launch import CONF
+
+    with initialize_config_dir(str(CONF)):
+        config = compose("train", list(words), return_hydra_config=True)
+        return plain_config(config, config.hydra)
+
+
+def data_of(*words):
+    from roadweather.runs.assembly import build_data
+
+    config = config_of(*words)
+    return build_data(config["data"], config["seed"])
+
+
+def card_of(checkpoint):
+    from roadweather.training.finetune import read_source
+
+    return read_source(Path(checkpoint))[0]
+
+
+def jobs(folder="sweep"):
+    """Of the one sweep in a folder, the newest command's first."""
+    from roadweather.runs.folder import RunFolder
+
+    (plan,) = Path(folder).glob("*.sweep.json")
+    return [RunFolder(Path(folder, job["folder"])) for job in json.loads(plan.read_text())["jobs"]]
 
 
 def run_process(*words, **options):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from roadweather.inference.cameras import read_cameras
+from roadweather.cameras.camera_list import read_cameras
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -82,7 +82,7 @@ def test_roadside_install_is_small_and_has_no_torch(checkout, scene):
     run(
         "env/bin/python",
         "-c",
-        "from roadweather.inference import alerts, replay, server",
+        "import roadweather.cameras.replay, roadweather.sinks.relay, roadweather.web.server",
     )
     result = subprocess.run(["env/bin/roadweather", "train"], capture_output=True, text=True)
     assert "needs the full install" in result.stderr

@@ -1,7 +1,7 @@
 # Clear photos and their fogged twins.
 defaults: [shared/photos, _self_]
 
-_target_: roadweather.data.fogged.FoggedData
+_target_: roadweather.SyntheticFogDataModule
 root: ${oc.env:ROADWEATHER_DATA,data}/fog
 batch_size: 64
 augment: false
@@ -11,4 +11,4 @@ quorum: null # foggy blocks that make a foggy frame; null: a majority
 fog: paper # white and even; or realistic
 partial: 0.0 # chance that the fog covers only part of the frame
 twins: true # each photo both clear and fogged in one batch
-one_pass: false # all blocks from one pass over the frame; needs model=timm
+one_pass: false # all blocks from one pass over the frame

@@ -1,9 +1,4 @@
 # @package _global_
-# FogNet on generated scenes with small blocks, for `make demo`.
 defaults:
   - override /data: block_crop
-
-data: {demo: true, block_size: 24, frame_size: 128, fog: realistic, partial: 0.5, quorum: 2, batch_size: 32}
-optimizer: {lr: 0.0005}
-schedule: {kind: one_cycle}
-trainer: {max_epochs: 25, check_val_every_n_epoch: 5}
+  - override /recipe: fog_demo

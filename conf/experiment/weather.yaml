@@ -1,17 +1,4 @@
 # @package _global_
-# The shipped `weather` model.
 defaults:
-  - override /recipe: distilled
-
-data:
-  commercial_only: true
-  balance: true # the extra photos are all sunny
-  camera_effects: 0.4
-  fog_twins: 0.18
-  backdrops: 0.1
-  extra:
-    - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/cameras.csv", label: sunny, repeat: 2}
-    - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/clear/scenes", label: sunny, val_share: 0.0}
-    - {root: "${oc.env:ROADWEATHER_DATA,data}/fog/clear/dashcam", label: sunny} # only validates
-    - {root: "${oc.env:ROADWEATHER_DATA,data}/indoor", label: unknown, val_share: 0.3, repeat: 3}
-export: fp16
+  - override /data: weather4
+  - override /recipe: shipped_weather

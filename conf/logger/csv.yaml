@@ -1,1 +1,3 @@
-name: csv
+csv:
+  _target_: pytorch_lightning.loggers.CSVLogger
+  name: csv

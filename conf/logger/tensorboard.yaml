@@ -1,1 +1,3 @@
-name: tensorboard
+tensorboard:
+  _target_: pytorch_lightning.loggers.TensorBoardLogger
+  name: tensorboard

@@ -1,5 +1,5 @@
 _target_: roadweather.nets.zoo.TimmNet
 name: mobilenetv3_large_100.ra_in1k
-pretrained: ${pretrained}
+pretrained: ${either:${pretrained},false}
 dropout: 0.2
 frozen_stages: 0

@@ -1,4 +1,4 @@
 _target_: torch.optim.Adam
 lr: 0.0001
 weight_decay: 0.0
-fused: true
+fused: null # null: wherever that is safe

@@ -1,4 +1,4 @@
 _target_: torch.optim.AdamW
 lr: 0.001
 weight_decay: 0.05
-fused: true
+fused: null # null: wherever that is safe

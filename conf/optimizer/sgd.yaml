@@ -2,4 +2,4 @@ _target_: torch.optim.SGD
 lr: 0.001
 momentum: 0.9
 weight_decay: 0.0002
-fused: true
+fused: null # null: wherever that is safe

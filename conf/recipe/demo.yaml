@@ -3,7 +3,8 @@
 defaults:
   - /model: resnet15
   - /optimizer: adamw
+  - /schedule: one_cycle
+  - /loss: cross_entropy
   - _self_
 
-schedule: {kind: one_cycle}
 trainer: {max_epochs: 10}

@@ -3,10 +3,10 @@
 defaults:
   - /model: pretrained
   - /optimizer: adamw
+  - /schedule: one_cycle
+  - /loss: smoothed
   - _self_
 
 pretrained: true
-schedule: {kind: one_cycle}
-label_smoothing: 0.1
 data: {image_size: 192, batch_size: 32, crop: [0.75, 1.0]}
 trainer: {max_epochs: 8}

@@ -3,8 +3,9 @@
 defaults:
   - /model: resnet15
   - /optimizer: adamw
+  - /schedule: one_cycle
+  - /loss: cross_entropy
   - _self_
 
-schedule: {kind: one_cycle}
 data: {image_size: 128, frame_size: 144}
 trainer: {max_epochs: 12}

@@ -3,11 +3,12 @@
 defaults:
   - /model: pretrained
   - /optimizer: adamw
+  - /schedule: one_cycle
+  - /loss: cross_entropy
   - _self_
 
 pretrained: true
-schedule: {kind: one_cycle}
-label_smoothing: 0.05
+loss: {label_smoothing: 0.05}
 data:
   one_pass: true
   block_size: 64

@@ -3,6 +3,8 @@
 defaults:
   - /model: fognet
   - /optimizer: adam
+  - /schedule: constant
+  - /loss: cross_entropy
   - _self_
 
 trainer: {max_epochs: 50}

@@ -3,7 +3,8 @@
 defaults:
   - /model: resnet15
   - /optimizer: sgd
+  - /schedule: step
+  - /loss: cross_entropy
   - _self_
 
-schedule: {kind: step}
 trainer: {max_epochs: 100}

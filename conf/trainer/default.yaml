@@ -14,7 +14,7 @@ limit_train_batches: null
 limit_val_batches: null
 check_val_every_n_epoch: 1
 num_sanity_val_steps: 0
-log_every_n_steps: 50
+log_every_n_steps: null # null: 50, or the steps of an epoch if they are fewer
 fast_dev_run: false
 deterministic: null
 benchmark: null

@@ -5,13 +5,39 @@
 """
 
 import os
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from roadweather.inference.prediction import Prediction
-    from roadweather.inference.predictor import Predictor
+    from roadweather.data.block_crop import BlockCropDataModule as BlockCropDataModule
+    from roadweather.data.folder import FolderDataModule as FolderDataModule
+    from roadweather.data.own import DatasetDataModule as DatasetDataModule
+    from roadweather.data.scene_heads import SceneDataModule as SceneDataModule
+    from roadweather.data.synthetic_fog import SyntheticFogDataModule as SyntheticFogDataModule
+    from roadweather.data.weather4 import Weather4DataModule as Weather4DataModule
+    from roadweather.inference.predictor import Predictor as Predictor
+    from roadweather.schema.heads import Choice as Choice
+    from roadweather.schema.heads import Quantity as Quantity
+    from roadweather.schema.prediction import Prediction as Prediction
+    from roadweather.training.modules import FogModule as FogModule
+    from roadweather.training.modules import HeadsModule as HeadsModule
+    from roadweather.training.modules import WeatherModule as WeatherModule
 
-__all__ = ["Prediction", "Predictor"]
+_HOMES = {
+    "BlockCropDataModule": "data.block_crop",
+    "Choice": "schema.heads",
+    "DatasetDataModule": "data.own",
+    "FogModule": "training.modules",
+    "FolderDataModule": "data.folder",
+    "HeadsModule": "training.modules",
+    "Prediction": "schema.prediction",
+    "Predictor": "inference.predictor",
+    "Quantity": "schema.heads",
+    "SceneDataModule": "data.scene_heads",
+    "SyntheticFogDataModule": "data.synthetic_fog",
+    "Weather4DataModule": "data.weather4",
+    "WeatherModule": "training.modules",
+}
 
 # These libraries report usage by default, some of them on import.
 os.environ.update(
@@ -23,9 +49,11 @@ os.environ.update(
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `--help` does not wait for OpenVINO.
-    if name not in __all__:
-        raise AttributeError(name)
-    from roadweather.inference import predictor
+    # Imported on first use, so that `--help` waits for neither torch nor OpenVINO.
+    if name not in _HOMES:
+        raise AttributeError(f"roadweather has no {name}")
+    return getattr(import_module(f"roadweather.{_HOMES[name]}"), name)
 
-    return getattr(predictor, name)
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

@@ -8,22 +8,27 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from roadweather.core.duplicates import COPY, clusters, equal_pairs, similar_pairs
-from roadweather.core.errors import InputError
-from roadweather.core.fingerprints import SIGNATURE_LENGTH, digest, signature
-from roadweather.core.images import Frame, load_frame
-from roadweather.core.model_files import onnx_file
-from roadweather.core.parallel import ordered_map
-from roadweather.core.samples import Sample, read_samples
+from roadweather.media.duplicates import COPY, clusters, equal_pairs, similar_pairs
+from roadweather.media.fingerprints import SIGNATURE_LENGTH, digest, signature
+from roadweather.media.images import Frame, load_frame
+from roadweather.media.label_table import Wanted
+from roadweather.media.parallel import ordered_map
+from roadweather.media.samples import Sample, read_samples
+from roadweather.runs.model_files import onnx_file
+from roadweather.schema.errors import InputError
 
 _FEATURES = 384
 _RANKED_SHARE = 0.1
 
 
-def audit_data(source: Path, model: str | None, group_level: int | None = None) -> dict[str, Any]:
+def audit_data(
+    source: Path, model: str | None, group_level: int | None = None, column: str | None = None
+) -> dict[str, Any]:
     """With a `model`, its features also rank the labels."""
-    samples = read_samples(source, group_level, labelled=False)
-    counts = Counter(sample.label for sample in samples if sample.label)
+    samples = read_samples(
+        source, group_level, Wanted([column] if column else (), required=bool(column))
+    )
+    counts = Counter(str(sample.label) for sample in samples if sample.label)
     describe, size = _describer(model) if model and len(counts) > 1 else (None, 64)
     signatures = np.zeros((len(samples), SIGNATURE_LENGTH), np.float32)
     features = np.zeros((len(samples), _FEATURES * bool(describe)), np.float16)
@@ -81,12 +86,12 @@ def _describer(model: str) -> tuple[Callable[[Frame], np.ndarray], int]:
 
     runtime = Runtime(onnx_file(model), features=True)
     size = runtime.card.frame_size
-    width = runtime(np.zeros((size, size, 3), np.uint8)).shape[-1]
+    width = runtime(np.zeros((size, size, 3), np.uint8))[0].shape[-1]
     # A random projection keeps distances and bounds the memory for each photo.
     projection = (
         np.random.default_rng(0).standard_normal((width, _FEATURES), np.float32) / width**0.5
     )
-    return lambda frame: np.einsum("i,ij", runtime(frame).astype(np.float32), projection), size
+    return lambda frame: np.einsum("i,ij", runtime(frame)[0].astype(np.float32), projection), size
 
 
 def _groups(cluster: np.ndarray) -> list[list[int]]:
@@ -104,7 +109,7 @@ def _suspects(
     samples: list[Sample], features: np.ndarray, cluster: np.ndarray
 ) -> list[dict[str, Any]]:
     """The tenth of the photos whose labels are least likely, the worst first."""
-    from roadweather.core.probe import out_of_fold
+    from roadweather.data.probe import out_of_fold
 
     classes, labels = np.unique([str(sample.label) for sample in samples], return_inverse=True)
     probabilities = out_of_fold(features, labels, cluster)

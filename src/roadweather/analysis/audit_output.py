@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from roadweather.analysis.pages import data_url, write_page
-from roadweather.core.drawing import jpeg_bytes
-from roadweather.core.files import cache_folder
-from roadweather.core.images import load_image
-from roadweather.core.text import aligned, printable
+from roadweather.media.drawing import jpeg_bytes
+from roadweather.media.images import load_image
+from roadweather.schema.storage import cache_folder
+from roadweather.schema.text import aligned, printable
 
 _GROUPS = {
     "leaks": "Photos in more than one split",

@@ -1,7 +1,5 @@
-"""A saved W&B workspace for the sweeps in a folder, and the upload of offline runs."""
+"""A saved W&B workspace for the sweeps in a folder."""
 
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +8,21 @@ import wandb_workspaces.reports.v2 as panels
 from wandb_workspaces.workspaces import Section, Workspace
 
 from roadweather.analysis.experiments import find_experiments
-from roadweather.core.errors import InputError
+from roadweather.analysis.uploads import require_key
+from roadweather.schema.errors import InputError
 
 _CURVES = ("train/loss", "train/accuracy", "val/loss", "val/accuracy")
 _SCORES = ("val/accuracy", "test/accuracy")
-_GROUPS = ("model", "data", "optimizer", "recipe")
+_GROUPS = ("model", "data", "optimizer", "schedule", "loss", "callbacks", "recipe", "experiment")
+
+
+class _KeyColumn(panels.ParallelCoordinatesPlotColumn):
+    """Runs log flat keys, where the library would take each dot for a level of nesting."""
+
+    def _to_model(self) -> Any:
+        column = super()._to_model()
+        column.accessor = f"config:{self.display_name}.value"
+        return column
 
 
 def swept_keys(runs: Path) -> list[str]:
@@ -33,8 +41,10 @@ def swept_keys(runs: Path) -> list[str]:
 
 def build_workspace(runs: Path, entity: str, project: str) -> Workspace:
     keys, scores = swept_keys(runs), [panels.SummaryMetric(name) for name in _SCORES]
-    axes: list[Any] = [*map(panels.Config, keys), *scores]
-    columns = [panels.ParallelCoordinatesPlotColumn(column) for column in axes]
+    columns = [
+        *(_KeyColumn(panels.Config(key), display_name=key) for key in keys),
+        *map(panels.ParallelCoordinatesPlotColumn, scores),
+    ]
     confusion = panels.CustomChart(
         query={"summaryTable": {"tableKey": "test/confusion_table"}},
         chart_name="wandb/confusion_matrix/v1",
@@ -46,7 +56,7 @@ def build_workspace(runs: Path, entity: str, project: str) -> Workspace:
             panels.BarPlot(
                 title=key,
                 metrics=list(scores),
-                groupby=panels.Config(key),
+                groupby=panels.Config(f"{key}.value"),
                 groupby_aggfunc="mean",
                 groupby_rangefunc="stddev",
             )
@@ -75,28 +85,10 @@ def outline(workspace: Workspace) -> str:
 
 def save(workspace: Workspace) -> str:
     """Returns the workspace's address."""
-    _require_key()
+    require_key()
     if not workspace.entity:
         raise InputError("name your W&B user or team with --entity")
     try:
         return str(workspace.save().url)
     except wandb.Error as error:
         raise InputError(f"W&B did not save the workspace: {error}") from None
-
-
-def offline_runs(runs: Path) -> list[Path]:
-    """Oldest first, so that the parts of a resumed run arrive in order."""
-    return sorted(runs.glob("**/wandb/offline-run-*"), key=lambda run: run.name)
-
-
-def sync_runs(runs: Path) -> int:
-    """Returns the exit code of `wandb sync`."""
-    if not (found := offline_runs(runs)):
-        raise InputError(f"there are no offline W&B runs in {runs}")
-    _require_key()
-    return subprocess.run([sys.executable, "-m", "wandb", "sync", "--yes", "--", *found]).returncode
-
-
-def _require_key() -> None:
-    if not wandb.login(prompt=False, verify=False):
-        raise InputError("this needs a W&B key: run `wandb login`, or set WANDB_API_KEY")

@@ -1,49 +1,60 @@
 """Run folders, gathered into experiments and their arms."""
 
+import logging
+import math
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from statistics import mean
 from typing import Any
 
-from roadweather.core.errors import InputError
-from roadweather.core.run_folder import (
-    PLAN_SUFFIX,
-    RunFolder,
-    config_hash,
-    read_rows,
-    read_versioned,
-)
+from roadweather.runs.folder import RunFolder, is_ranked, read_rows
+from roadweather.runs.identity import differences, essential
+from roadweather.runs.plan import PLAN_SUFFIX, read_plan
+from roadweather.schema.errors import InputError
+from roadweather.schema.text import printable
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
 class Run:
     folder: RunFolder
     seed: object
-    _hits: dict[str, dict[str, float]] = field(default_factory=dict)
+    _rows: dict[str, list[dict[str, str]]] = field(default_factory=dict)
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        return self.folder.metrics()
+        """Empty unless the run is finished and whole."""
+        return self.folder.metrics() if self.record else {}
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        return self.folder.record()
+        try:
+            return self.folder.record()
+        except InputError as error:
+            if self.folder.record_file.exists():
+                log.warning("Left out: %s", printable(error))
+            return {}
 
     @property
     def config(self) -> dict[str, Any]:
         return self.record["config"]
 
-    def hits(self, name: str) -> dict[str, float]:
-        """For each photo of a scored set, the share of its frames that were called right."""
-        if name not in self._hits:
-            by_photo = defaultdict(list)
-            for row in read_rows(self.folder.predictions(name)):
-                by_photo[row["path"]].append(row["label"] == row["prediction"])
-            self._hits[name] = {path: sum(hits) / len(hits) for path, hits in by_photo.items()}
-        return self._hits[name]
+    def rows(self, name: str) -> list[dict[str, str]]:
+        """The frames of a scored set that have a class of the first head."""
+        if name not in self._rows:
+            rows = read_rows(self.folder.predictions(name))
+            self._rows[name] = [row for row in rows if row.get("label") and "low" not in row]
+        return self._rows[name]
+
+    def place(self, row: dict[str, str]) -> str:
+        """A photo's path within its data set."""
+        root, path = PurePath(self.config.get("data.root") or "/"), row["path"]
+        base = root.parent if root.suffix.lower() in (".csv", ".tsv", ".txt") else root
+        return path.removeprefix(str(base))
 
 
 @dataclass
@@ -59,7 +70,9 @@ class Arm:
 
     @cached_property
     def scored(self) -> list[Run]:
-        return [run for run in self.done if not run.config.get("timed_only")]
+        return [
+            run for run in self.done if is_ranked(run.config) and not run.config.get("timed_only")
+        ]
 
     def values(self, metric: str) -> list[float]:
         return [value for run in self.scored if (value := run.metrics.get(metric)) is not None]
@@ -78,7 +91,7 @@ class Experiment:
 
     def ranked(self) -> list[Arm]:
         """Best on validation first."""
-        return sorted(self.arms, key=lambda arm: -mean(arm.values("val/accuracy") or [-1]))
+        return sorted(self.arms, key=lambda arm: -mean(arm.values("val/score") or [-math.inf]))
 
 
 def find_experiments(root: Path) -> list[Experiment]:
@@ -97,14 +110,18 @@ def find_experiments(root: Path) -> list[Experiment]:
     experiments: list[Experiment] = []
     runs: dict[Path, Run] = {}
     for file in sorted(plans):
-        plan, arms = read_versioned(file), defaultdict(list)
+        plan, arms = read_plan(file), defaultdict(list)
         for job in plan["jobs"]:
             folder = file.parent / job["folder"]
             arms[job["arm"]].append(runs.setdefault(folder, Run(RunFolder(folder), job["seed"])))
         name = plan["name"]
         while any(other.name == name for other in experiments):
             name = f"{file.parent.name}-{name}"
-        experiments.append(Experiment(name, plan["about"], [Arm(*item) for item in arms.items()]))
+        experiments.append(
+            Experiment(
+                name, plan["about"], [arm for item in arms.items() for arm in _by_inputs(*item)]
+            )
+        )
     experiments.sort(key=lambda experiment: experiment.about.get("order", float("inf")))
     if others := sorted(loose - runs.keys()):
         experiments.append(
@@ -115,16 +132,53 @@ def find_experiments(root: Path) -> list[Experiment]:
     return experiments
 
 
-def _group_by_config(folders: list[Path]) -> list[Arm]:
-    runs = [Run(folder, folder.record()["seeds"]["seed"]) for folder in map(RunFolder, folders)]
-    arms: dict[tuple[str, str], list[Run]] = defaultdict(list)
+def _by_inputs(name: str, runs: list[Run]) -> list[Arm]:
+    """Seeds that ran on other photos, weights or code than the arm's newest stand apart."""
+    groups: list[tuple[dict[str, str], list[Run]]] = []
     for run in runs:
-        arms[config_hash(run.config | {"seed": None}), run.record["dataset"]["hash"]].append(run)
-    return [_single_arm(group) for group in arms.values()]
+        inputs = {
+            key: value for key, value in run.record.get("inputs", {}).items() if key != "split"
+        }
+        for known, members in groups:
+            if all(known.get(key, value) == value for key, value in inputs.items()):
+                known |= inputs
+                members.append(run)
+                break
+        else:
+            groups.append((inputs, [run]))
+    arms = [Arm(name, groups[0][1])]
+    for known, members in groups[1:]:
+        changed = ", ".join(
+            key for key, value in known.items() if groups[0][0].get(key, value) != value
+        )
+        arms.append(Arm(f"{name} (other {changed})".strip(), members))
+    return arms
 
 
-def _single_arm(runs: list[Run]) -> Arm:
-    name = "{choices[model]} on {choices[data]}".format(**runs[0].folder.config())
+def _group_by_config(folders: list[Path]) -> list[Arm]:
+    groups: list[tuple[dict[str, Any], list[Run]]] = []
+    for run in filter(lambda run: run.record, (Run(RunFolder(path), None) for path in folders)):
+        run.seed, config = run.record["seeds"]["seed"], essential(run.config | {"seed": None})
+        config |= {"data.root": None, "photos": run.record["dataset"]["hash"]}
+        group = next((members for other, members in groups if not differences(other, config)), None)
+        if group is None:
+            groups.append((config, group := []))
+        group.append(run)
+    return [arm for _, runs in groups for arm in _single_arms(runs)]
+
+
+def _single_arms(runs: list[Run]) -> list[Arm]:
+    config = runs[0].config
+    name = f"{config['choices.model']} on {config['choices.data']} ({runs[0].folder.path.name})"
     # A repeat of one seed is no new evidence, and a finished run counts before a broken one.
-    by_seed = {run.seed: run for run in sorted(runs, key=lambda run: bool(run.metrics))}
-    return Arm(f"{name} ({runs[0].folder.path.name})", list(by_seed.values()))
+    return [
+        Arm(
+            arm.name,
+            list(
+                {
+                    run.seed: run for run in sorted(arm.runs, key=lambda run: bool(run.metrics))
+                }.values()
+            ),
+        )
+        for arm in _by_inputs(name, runs)
+    ]

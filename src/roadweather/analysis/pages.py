@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from roadweather.core.files import write_text
+from roadweather.schema.storage import write_text
 
 
 def data_url(image: bytes) -> str:

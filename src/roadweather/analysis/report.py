@@ -8,13 +8,13 @@ from roadweather.analysis import results
 from roadweather.analysis.experiments import Experiment, Run, find_experiments
 from roadweather.analysis.pages import data_url, write_page
 from roadweather.analysis.table import Table
-from roadweather.core import plots
-from roadweather.core.files import write_text
+from roadweather.media import plots
+from roadweather.schema.storage import write_text
 
 _MAX_CURVES = 8
 _PICTURES = {
     "samples": "Training inputs, after augmentation and fog",
-    "blocks": "Partly fogged frames, with each block's probability of fog",
+    "blocks": "Frames whose blocks differ, with each block's probability",
     "features": "Feature maps: a row for each stage, with the input on the left",
     "right": "Right answers",
     "wrong": "The most confident wrong answers",
@@ -66,10 +66,15 @@ def _section(experiment: Experiment) -> dict[str, Any]:
     if firsts:
         histories = {name: folder.history() for name, folder in list(firsts.items())[:_MAX_CURVES]}
         charts.append(("Accuracy while training, first seed", data_url(plots.curves(histories))))
-        confusion = next(iter(firsts.values())).figures / "confusion.png"
-        if confusion.exists():
+        figures = next(iter(firsts.values())).figures
+        for file in sorted(
+            [*figures.glob("confusion*.png"), *figures.glob("agreement*.png")], reverse=True
+        ):
             charts.append(
-                ("Confusion on the test set, first arm and seed", data_url(confusion.read_bytes()))
+                (
+                    "Answers against the truth on the test set, first arm and seed",
+                    data_url(file.read_bytes()),
+                )
             )
     return {
         "title": experiment.title,

@@ -1,11 +1,15 @@
 """The report's tables: scores, findings, quorums and costs."""
 
+import re
+from collections import defaultdict
 from statistics import mean, median, stdev
 from typing import Any
 
 from roadweather.analysis import statistics
 from roadweather.analysis.experiments import Arm, Experiment
 from roadweather.analysis.table import Table
+from roadweather.runs.folder import is_ranked
+from roadweather.runs.summary import formatted
 
 
 def _heading(metric: str) -> str:
@@ -14,12 +18,21 @@ def _heading(metric: str) -> str:
     return metric.replace("test_", "").replace("test/", "").replace("/", " ").replace("_", " ")
 
 
-def _spread(values: list[float]) -> str:
+def _spread(values: list[float], metric: str = "") -> str:
     if not values:
         return ""
-    return f"{100 * mean(values):.1f}" + (
-        f" ± {100 * stdev(values):.1f}" if len(values) > 1 else ""
-    )
+    parts = [mean(values), stdev(values)] if len(values) > 1 else values
+    return " ± ".join(formatted(metric, value).removesuffix("%") for value in parts)
+
+
+def _default_metrics(experiment: Experiment) -> list[str]:
+    """For each head its accuracy, or a quantity's error and how often its interval holds."""
+    metrics: dict[str, None] = {}
+    for run in (run for arm in experiment.arms for run in arm.done):
+        for at, (name, kind) in enumerate(run.record["heads"].items()):
+            keys = ["accuracy"] if kind == "choice" else ["mean_error", "in_interval"]
+            metrics |= dict.fromkeys(f"test/{name}/{key}" if at else f"test/{key}" for key in keys)
+    return list(metrics) or ["test/accuracy"]
 
 
 def _label(arm: Arm) -> str:
@@ -28,14 +41,21 @@ def _label(arm: Arm) -> str:
 
 def scores_table(experiment: Experiment) -> Table:
     table, ranked = Table(experiment.name), experiment.ranked()
-    shown = experiment.about.get("metrics", ["test/accuracy"])
+    shown = experiment.about.get("metrics") or _default_metrics(experiment)
+    ranking = (
+        "val/accuracy"
+        if shown == ["test/accuracy"] or "metrics" in experiment.about
+        else "val/score"
+    )
     for arm in ranked:
         paper = dict(zip(shown, experiment.about.get("paper", {}).get(arm.name, []), strict=False))
         row = {"arm": _label(arm), "seeds": f"{len(arm.done)} of {len(arm.runs)}"}
         numbers: dict[str, Any] = {"arm": _label(arm), "seeds": len(arm.done)}
-        for metric in dict.fromkeys(["val/accuracy", "test/accuracy", *shown]):
+        for metric in dict.fromkeys(
+            [ranking, *["test/accuracy"] * (ranking == "val/accuracy"), *shown]
+        ):
             values = arm.values(metric)
-            row[_heading(metric)] = _spread(values) + (
+            row[_heading(metric)] = _spread(values, metric) + (
                 f" (paper {paper[metric]})" if metric in paper else ""
             )
             numbers[metric] = mean(values) if values else None
@@ -48,16 +68,18 @@ def scores_table(experiment: Experiment) -> Table:
                     f"{100 * interval.low:.1f} to {100 * interval.high:.1f}" if interval else ""
                 )
                 numbers |= {"low": interval and interval.low, "high": interval and interval.high}
+                if count := statistics.cameras(arm, "test"):
+                    row["cameras"], numbers["cameras"] = str(count), count
         if arm is not ranked[0] and (gap := statistics.difference(arm, ranked[0], "test")):
             row["against the first"] = "{:+.1f} ({:+.1f} to {:+.1f})".format(
                 *(100 * value for value in gap)
             )
             numbers |= {f"difference {key}": value for key, value in gap._asdict().items()}
         problems = [f"seed {run.seed} {run.folder.status}" for run in arm.runs if not run.metrics]
+        is_timed = any(run.config.get("timed_only") for run in arm.done)
+        unranked = "timed only" if is_timed else "a trial, not ranked"
         row.setdefault("against the first", "")
-        row["note"] = numbers["note"] = ", ".join(
-            problems + ["timed only"] * (arm.done != arm.scored)
-        )
+        row["note"] = numbers["note"] = ", ".join(problems + [unranked] * (arm.done != arm.scored))
         table.rows.append(row)
         table.numbers.append(numbers)
     return table
@@ -88,16 +110,14 @@ def findings(experiment: Experiment) -> list[dict[str, str]]:
 
 def quorum_table(experiment: Experiment) -> Table:
     table = Table(f"{experiment.name}-quorums")
-    metrics = [
-        (name, key) for name in ("test_partial", "test_real") for key in ("precision", "recall")
-    ]
     for arm in experiment.arms:
-        for quorum in range(
-            1, (arm.scored[0].config.get("data.blocks", 0) if arm.scored else 0) + 1
-        ):
+        by_quorum: dict[int, list[str]] = defaultdict(list)
+        names = [key for run in arm.scored[:1] for key in run.metrics if key.startswith("test")]
+        for match in filter(None, (re.search(r"/quorum_(\d+)/", name) for name in names)):
+            by_quorum[int(match[1])].append(match.string)
+        for quorum, metrics in by_quorum.items():
             values = {
-                _heading(f"{name}/{key}"): arm.values(f"{name}/quorum_{quorum}/{key}")
-                for name, key in metrics
+                _heading(re.sub(r"/quorum_\d+", "", name)): arm.values(name) for name in metrics
             }
             table.rows.append(
                 {"arm": _label(arm), "quorum": str(quorum)}
@@ -124,8 +144,11 @@ def cost_table(experiments: list[Experiment]) -> Table:
     groups: dict[tuple[Any, ...], dict[Any, Any]] = {}
     for run in (run for experiment in experiments for arm in experiment.arms for run in arm.done):
         config = run.config
+        if not is_ranked(config):
+            continue
         blocks = f"{config['data.blocks']} x " if "data.blocks" in config else ""
-        size = f"{blocks}{config.get('data.image_size') or config.get('data.block_size')} px"
+        side = config.get("data.image_size") or config.get("data.block_size")
+        size = f"{blocks}{side} px" if side else ""
         metrics = run.metrics | ({"train/seconds": None} if config.get("timed_only") else {})
         head = f", {config['model.head']} head" if config.get("model.head", "fc") != "fc" else ""
         key = (config["choices.model"] + head, size, metrics["model/parameters"])

@@ -1,12 +1,16 @@
-"""Intervals that count both kinds of noise: which photos were scored, and which seeds were run."""
+"""Intervals that count both kinds of noise: which cameras were scored, and which seeds were run.
 
+Frames of one camera are not independent, so a camera is the unit. A photo without one is its own.
+"""
+
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from roadweather.analysis.experiments import Arm
-from roadweather.core.scores import wilson_interval
+from roadweather.analysis.experiments import Arm, Run
+from roadweather.schema.scores import wilson_interval
 
 
 class Estimate(NamedTuple):
@@ -15,23 +19,35 @@ class Estimate(NamedTuple):
     high: float
 
 
+class _Hits(NamedTuple):
+    tables: list[np.ndarray]
+    """For each arm (seeds, photos): the share of a photo's frames that were called right."""
+    units: np.ndarray
+    """A number for each photo's camera."""
+
+
 def accuracy(arm: Arm, scored_set: str) -> Estimate | None:
-    tables = _hits([arm], scored_set)
-    if tables is None:
+    if (hits := _hits([arm], scored_set)) is None:
         return None
-    (hits,) = tables
-    estimate = _estimate(hits.mean(axis=0), [hits])
-    # Near 100% the normal interval collapses, where Wilson's does not.
-    low, high = wilson_interval(estimate.mean * hits.shape[1], hits.shape[1])
+    estimate = _estimate(hits.tables[0].mean(axis=0), hits)
+    # Near 100% the normal interval collapses, where Wilson's does not. Without a mistake to
+    # show how alike a camera's frames are, each camera counts once.
+    is_unanimous = estimate.mean in (0, 1)
+    count = hits.units.max() + 1 if is_unanimous else len(hits.units)
+    low, high = wilson_interval(estimate.mean * count, count)
     return Estimate(estimate.mean, max(0, min(low, estimate.low)), min(1, max(high, estimate.high)))
 
 
 def difference(arm: Arm, other: Arm, scored_set: str) -> Estimate | None:
     """The accuracy of `arm` less that of `other`, paired by photo. None if their photos differ."""
-    tables = _hits([arm, other], scored_set)
-    if tables is None:
+    if (hits := _hits([arm, other], scored_set)) is None:
         return None
-    return _estimate(tables[0].mean(axis=0) - tables[1].mean(axis=0), tables)
+    return _estimate(hits.tables[0].mean(axis=0) - hits.tables[1].mean(axis=0), hits)
+
+
+def cameras(arm: Arm, scored_set: str) -> int:
+    rows = [row for run in arm.scored for row in run.rows(scored_set)]
+    return len({row.get("group") for row in rows} - {None, ""})
 
 
 def judge(better: Arm, rivals: list[Arm], scored_set: str) -> str:
@@ -50,20 +66,39 @@ def judge(better: Arm, rivals: list[Arm], scored_set: str) -> str:
     return verdict + " (one seed)" * one_seed
 
 
-def _hits(arms: list[Arm], scored_set: str) -> list[np.ndarray] | None:
-    """(seeds, photos) for each arm."""
-    by_arm = [[run.hits(scored_set) for run in arm.scored] for arm in arms]
-    if not all(by_arm):
+def _hits(arms: list[Arm], scored_set: str) -> _Hits | None:
+    runs = [run for arm in arms for run in arm.scored]
+    if not all(arm.scored for arm in arms):
         return None
+    has_digests = all("photo" in row for run in runs for row in run.rows(scored_set)[:1])
+    if not has_digests and len({run.record["dataset"]["hash"] for run in runs}) > 1:
+        return None
+    camera_of: dict[str, str] = {}
+
+    def by_photo(run: Run) -> dict[str, float]:
+        outcomes = defaultdict(list)
+        for row in run.rows(scored_set):
+            photo = row["photo"] if has_digests else run.place(row)
+            outcomes[photo].append(row["label"] == row.get("prediction"))
+            if row.get("group"):
+                camera_of[photo] = row["group"]
+        return {photo: sum(hits) / len(hits) for photo, hits in outcomes.items()}
+
+    by_arm = [[by_photo(run) for run in arm.scored] for arm in arms]
     photos = by_arm[0][0].keys()
-    if len(photos) < 2 or any(hits.keys() != photos for runs in by_arm for hits in runs):
+    if len(photos) < 2 or any(hits.keys() != photos for seeds in by_arm for hits in seeds):
         return None
-    return [np.array([[hits[photo] for photo in photos] for hits in runs]) for runs in by_arm]
+    units = np.unique([camera_of.get(photo, photo) for photo in photos], return_inverse=True)[1]
+    tables = [np.array([[hits[photo] for photo in photos] for hits in seeds]) for seeds in by_arm]
+    # One camera says nothing about others: the interval is then about its own frames.
+    return _Hits(tables, units if units.max() else np.arange(len(units)))
 
 
-def _estimate(by_photo: np.ndarray, tables: list[np.ndarray]) -> Estimate:
+def _estimate(by_photo: np.ndarray, hits: _Hits) -> Estimate:
     """A 95% t-interval from the summed variances, with Satterthwaite's degrees of freedom."""
-    samples = [by_photo, *(table.mean(axis=1) for table in tables if len(table) > 1)]
+    # Each camera's pull on the mean. Their variance is the cluster-robust one.
+    pulls = np.bincount(hits.units, by_photo - by_photo.mean()) / np.bincount(hits.units).mean()
+    samples = [pulls, *(table.mean(axis=1) for table in hits.tables if len(table) > 1)]
     variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
     centre, margin = float(by_photo.mean()), 0.0
     if variances.sum() > 0:

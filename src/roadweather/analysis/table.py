@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from roadweather.core.text import csv_text, printable
+from roadweather.schema.text import csv_text, printable
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},

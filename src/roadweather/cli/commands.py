@@ -1,8 +1,21 @@
 """The Typer application. `train` is listed here but handled by Hydra."""
 
+from typing import Annotated
+
 import typer
 
-from roadweather.cli import deploy, photos, research
+from roadweather.cli.audit import audit
+from roadweather.cli.dashboard import dashboard
+from roadweather.cli.data import data
+from roadweather.cli.evaluate import evaluate
+from roadweather.cli.export import export
+from roadweather.cli.predict import predict
+from roadweather.cli.report import report
+from roadweather.cli.reproduce import reproduce
+from roadweather.cli.scenes import scenes
+from roadweather.cli.serve import serve
+from roadweather.cli.sync import sync
+from roadweather.cli.watch import watch
 
 app = typer.Typer(
     help="Train, compare and deploy classifiers of road weather and patchy fog.",
@@ -12,21 +25,30 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can show local variables, such as camera URLs
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(photos.predict)
-app.command("eval")(photos.evaluate)
-app.command()(deploy.watch)
-app.command()(deploy.serve)
-app.command()(photos.scenes)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"roadweather {version('roadweather')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+app.command()(predict)
+app.command("eval")(evaluate)
 app.command("train", help="Train a model or run a sweep; see `roadweather train --help`.")(
     lambda: None
 )
-for command in (
-    research.export,
-    research.report,
-    research.audit,
-    research.data,
-    research.reproduce,
-    research.dashboard,
-    research.sync,
-):
+for command in (watch, serve, scenes, export, report, audit, data, reproduce, dashboard, sync):
     app.command()(command)

@@ -1,30 +1,12 @@
 """The `roadweather` command: dispatch, and errors as one line."""
 
 import io
-import logging
 import os
 import sys
 from collections.abc import Sequence
 
-from roadweather.core.errors import InputError
-from roadweather.core.text import printable
-
-
-def show_progress() -> None:
-    """Progress goes to standard error, so that standard output holds only results."""
-    log = logging.getLogger("roadweather")
-    if not log.handlers:
-        log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
-    log.propagate = log.disabled = False
-
-
-def explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return printable(
-            f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-        )
-    return printable(" ".join(str(error).splitlines()))
+from roadweather.schema.errors import InputError, explain
+from roadweather.schema.text import show_progress
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -34,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if arguments[:1] == ["train"]:
-            from roadweather.cli.train import train
+            from roadweather.runs.launch import train
 
             train(arguments[1:])
         else:

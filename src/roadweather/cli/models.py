@@ -5,13 +5,12 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from roadweather.core.model_files import SHIPPED, needs_export
+from roadweather.runs.model_files import SHIPPED, needs_export
 
 if TYPE_CHECKING:
     from roadweather.inference.predictor import Predictor
 
 log = logging.getLogger(__name__)
-MODEL_HELP = "weather, fog, a run folder or an ONNX file."
 
 
 def open_model(name: str) -> Predictor:
@@ -26,7 +25,7 @@ def prepare_model(name: str) -> None:
     # OpenVINO imports its model converter if it can, which delays the first answer.
     sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     if name not in SHIPPED and needs_export(Path(name)):
-        from roadweather.cli.exporting import export_run
+        from roadweather.runs.exporting import export_run
 
         log.info("Exporting this sweep job first.")
-        export_run(Path(name), None, int8=False)
+        export_run(Path(name), None)

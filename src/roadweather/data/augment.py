@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from roadweather.core.images import Frame
+from roadweather.media.images import Frame
 
 _ROTATION, _SHEAR = math.radians(15), math.radians(10)
 _SHIFT, _ZOOM = 0.1, 0.1

@@ -1,271 +1,146 @@
-"""What all DataModules share: reading photos, and batches that depend only on seed and step."""
+"""What all DataModules share: batches that depend only on the seed, the epoch and the step."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import batched
+from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from pytorch_lightning import LightningDataModule
-from torch.utils.data import DataLoader, Dataset, Sampler
+from torch.utils.data import DataLoader
 
-from roadweather.core.errors import InputError
-from roadweather.core.images import Frame
-from roadweather.core.names import match_class
-from roadweather.core.parallel import usable_cores
-from roadweather.core.samples import Sample, read_samples
-from roadweather.data import stand_in
-from roadweather.data.augment import WHOLE, View, augment, resize
-from roadweather.data.camera import camera_effects
-from roadweather.data.fog import vary_fog
-from roadweather.data.photos import Photo, content_hash, load_photos
-from roadweather.data.scenes import demo_folder
-from roadweather.data.settings import Settings, require_root
-from roadweather.data.splits import follow_copies, hold_out
+from roadweather.data.batches import Case, Example, Labels, as_labels, collate
+from roadweather.data.loaders import Batches, Keys, loader
+from roadweather.data.partition import Partition
+from roadweather.data.photos import Photo
+from roadweather.data.reader import Reader
+from roadweather.data.settings import Settings
+from roadweather.schema.card import Card
+from roadweather.schema.errors import checking
 
-log = logging.getLogger(__name__)
-UNKNOWN = "unknown"
-SettingsType = TypeVar("SettingsType", bound=Settings)
+type Step = tuple[list[int], np.ndarray]
+"""The seed of a training batch, and the indices of its photos."""
 
 
-class Case(NamedTuple):
-    """One scored frame: a photo as it is, or with `whole` or `partial` synthetic fog."""
+class PhotoDataModule[Kind: Settings](LightningDataModule):
+    """A subclass reads its photos into a partition, and makes training examples of them."""
 
-    photo: Photo
-    label: int
-    fog: str = ""
+    settings_type: ClassVar[type[Settings]]
+    settings: Kind
+    card: Card
+    """The heads and sizes that a model needs for this data, and the data's name and hash."""
 
-
-class Example(NamedTuple):
-    """One training input. In a batch, each field has one more axis in front."""
-
-    crop: Any
-    """uint8 (size, size, 3)."""
-    target: Any
-    """Class probabilities (answers, classes)."""
-    exact: Any = True
-    """False when the label holds for the frame, but maybe not for each block."""
-    taught: Any = -1
-    """Its photo's row in the teacher's features, or -1 if they do not hold for this example."""
-    to_frame: Any = WHOLE
-    """Where the crop lies in its photo; see `View`."""
-
-
-class PhotoData[SettingsType: Settings](LightningDataModule):
-    """A subclass fills `classes`, `train` and `scored` in `read`, and makes examples of photos."""
-
-    demo_subfolder: str
-    classes: list[str]
-    train: list[Photo]
-    scored: dict[str, list[Case]]
-    """`val` selects the checkpoint; each other set is scored under its name."""
-
-    def __init__(self, settings: SettingsType, seed: int) -> None:
+    def __init__(
+        self,
+        root: str | os.PathLike[str] | None = None,
+        *,
+        seed: int | None = None,
+        **settings: Any,
+    ) -> None:
+        """`settings` are the keys of conf/data. `seed` defaults to that of `seed_everything`."""
         super().__init__()
-        self.settings, self.seed = settings, seed
-        self.photos_per_batch = settings.batch_size
-        self.unknown: list[Photo] = []
+        settings |= {"root": root} if root else {}
+        with checking("data"):
+            self.settings = self.settings_type(**settings)  # type: ignore[assignment]
+        self.seed, self.batch_size = seed, self.settings.batch_size
         self.teacher_rows: dict[str, int] = {}
-        """By photo digest."""
-        self._loaded: list[Photo] = []
-        self.barred: list[Photo] = []
-        """What `commercial_only` keeps out of training."""
-        self.read(self._root())
-        self._score_barred()
-        if not self.scored.get("val"):
-            raise InputError(f"{settings.root} has too few photos to set some aside for validation")
-        self.scored = {name: self._limit(cases) for name, cases in self.scored.items() if cases}
-        self.identity = {"name": settings.name or self._name(), "hash": content_hash(self._loaded)}
+        self.teacher_targets: dict[str, np.ndarray] = {}
+        """By photo digest: its row in the teacher's features, and its softened label."""
+        self._passes = 0
+        reader = Reader(self.settings)
+        self.card, self.partition = self.read(reader)
+        self.partition.finish(self.settings, self.card.heads)
+        self.card.dataset.update(reader.identity(self.card))
 
-    def read(self, root: Path) -> None:
-        raise NotImplementedError
-
-    def card_fields(self) -> dict[str, Any]:
-        """What the model card takes from the data."""
+    def read(self, reader: Reader) -> tuple[Card, Partition]:
         raise NotImplementedError
 
     def examples(self, photo: Photo, rng: Generator) -> list[Example]:
+        """Training inputs of the network's size."""
         raise NotImplementedError
 
-    def render(self, case: Case) -> tuple[Frame, np.ndarray]:
-        """A scored frame and the label of each block, the same every time."""
-        return case.photo.frame, np.array([case.label])
-
-    def training_cases(self, count: int) -> list[Case]:
-        """Whole frames of training photos, as the deployed model would meet them."""
-        order = np.random.default_rng(0).permutation(len(self.train))[:count]
-        return [Case(self.train[at], 0) for at in order]
-
-    def epoch_order(self, rng: Generator) -> np.ndarray:
-        return rng.permutation(len(self.train))
-
-    def load(self, samples: list[Sample], source: Path) -> list[Photo]:
-        photos = load_photos(
-            samples, source, self.settings.frame_size, self.settings.skip_unreadable
-        )
-        self._loaded += photos
-        allowed = []
-        for photo in photos:
-            may_train = photo.split not in ("val", "test")
-            if (
-                self.settings.commercial_only
-                and may_train
-                and stand_in.is_non_commercial(photo.path)
-            ):
-                self.barred.append(photo)
-            else:
-                allowed.append(photo)
-        return allowed
-
-    def relabel(self, photos: Sequence[Photo]) -> list[Photo]:
-        """Spell each photo's label as its class."""
-        names = {
-            label: match_class(label, self.classes, self.settings.class_map)
-            for label in sorted({photo.label for photo in photos})
-        }
-        return [replace(photo, label=names[photo.label]) for photo in photos]
+    def render(self, case: Case) -> Example:
+        """A scored frame, the same every time."""
+        return case.photo.frame, as_labels(self.card.heads, case.photo.labels)
 
     def cases(self, photos: Sequence[Photo]) -> list[Case]:
-        return [Case(photo, self.classes.index(photo.label)) for photo in photos]
+        """Whole frames of these photos, as the deployed model would meet them."""
+        return [Case(photo) for photo in photos]
 
-    def add_extras(self, placed: Sequence[Photo]) -> None:
-        """Add `data.extra` to training and validation, but no copy of a held-out photo."""
-        for extra in self.settings.extra:
-            samples = read_samples(extra.root, labelled=extra.label is None)
-            samples = [
-                replace(s, label=extra.label or s.label) for s in samples if s.split != "test"
-            ]
-            photos = follow_copies(self.load(samples, extra.root), placed)
-            if extra.label != UNKNOWN:
-                photos = self.relabel(photos)
-            unplaced = [photo for photo in photos if photo.split is None]
-            train, val = hold_out(unplaced, extra.val_share, self.settings.split_seed)
-            self.train += (train + [p for p in photos if p.split == "train"]) * extra.repeat
-            val += [photo for photo in photos if photo.split == "val"]
-            if extra.label == UNKNOWN:
-                self.unknown += val
-            else:
-                self.scored["val"] += self.cases(val)
+    def epoch_order(self, rng: Generator) -> np.ndarray:
+        return rng.permutation(len(self.partition.train))
 
-    def vary_view(self, frame: Frame, size: int, rng: Generator) -> View:
-        if self.settings.augment:
-            return augment(frame, size, self.settings.crop, rng)
-        return resize(frame, size)
+    @property
+    def classes(self) -> list[str]:
+        """Of the first head."""
+        return self.card.classes
 
-    def vary_camera(self, frame: Frame, label: str, rng: Generator) -> Frame:
-        """`label` is that of the photo as it was taken."""
-        chance = self.settings.camera_effects
-        if chance and label == "foggy" and rng.random() < chance:
-            frame = vary_fog(frame, rng)
-        return camera_effects(frame, rng) if rng.random() < chance else frame
+    @property
+    def photos_per_batch(self) -> int:
+        return self.batch_size
 
-    def target(self, label: str) -> np.ndarray:
-        """(1, classes): all on the label's class, or spread evenly for an unknown photo."""
-        if label not in self.classes:
-            return np.full((1, len(self.classes)), 1 / len(self.classes), np.float32)
-        return np.eye(len(self.classes), dtype=np.float32)[[self.classes.index(label)]]
+    def labels_of(self, photo: Photo) -> Labels:
+        """For training, with what the teacher adds."""
+        labels = as_labels(self.card.heads, photo.labels)
+        first = self.teacher_targets.get(photo.digest, labels.targets[0])
+        taught = self.teacher_rows.get(photo.digest, -1)
+        return labels._replace(targets=[first, *labels.targets[1:]], taught=taught)
 
-    def training_batch(self, key: tuple[list[int], np.ndarray]) -> Example:
-        seed, indices = key
-        rng = np.random.default_rng(seed)
-        examples = [example for at in indices for example in self.examples(self.train[at], rng)]
-        return Example(*(np.stack(column) for column in zip(*examples, strict=True)))
+    def training_batch(self, step: Step) -> tuple[np.ndarray, Labels]:
+        seed, indices = step
+        rng, photos = np.random.default_rng(seed), self.partition.train
+        return collate([example for at in indices for example in self.examples(photos[at], rng)])
 
-    def scoring_batch(self, cases: Sequence[Case]) -> tuple[np.ndarray, ...]:
-        """Frames (n, side, side, 3), labels (n,) and block labels (n, blocks)."""
-        frames, blocks = zip(*map(self.render, cases), strict=True)
-        return np.stack(frames), np.array([case.label for case in cases]), np.stack(blocks)
-
-    def scoring_chunks(self, cases: Sequence[Case]) -> list[Sequence[Case]]:
-        card = self.card_fields()
-        answers = 1 if card.get("one_pass") else card.get("grid", 1) ** 2
-        step = max(1, self.settings.batch_size // answers)
-        return [cases[start : start + step] for start in range(0, len(cases), step)]
+    def scoring_batch(self, cases: Sequence[Case]) -> tuple[np.ndarray, Labels]:
+        return collate([self.render(case) for case in cases])
 
     def train_dataloader(self) -> DataLoader[Any]:
-        return self._loader(self.training_batch, _Steps(self))
+        count = len(self.partition.train)
+        steps = max(1, count // self.photos_per_batch)
+        if getattr(self.trainer, "overfit_batches", 0):
+            return self._counted(self.training_batch, list(self._steps(steps)))
+        keys = Keys(partial(self._steps, steps), steps)
+        return loader(
+            Batches(self.training_batch, count), keys, self.settings.workers, self.trainer
+        )
 
     def val_dataloader(self) -> DataLoader[Any]:
-        # Under DDP every rank scores all of it, so that no padding bends the score.
-        return self._loader(self.scoring_batch, self.scoring_chunks(self.scored["val"]))
+        return self.scoring_loader(self.partition.scored["val"])
 
-    def _loader(self, make: Callable[[Any], Any], keys: Any) -> DataLoader[Any]:
-        assert self.trainer is not None
-        on_gpu = self.trainer.strategy.root_device.type == "cuda"
-        workers = self.settings.workers
-        if workers is None:  # on a CPU, workers would take the cores from the network
-            workers = min(8, usable_cores() // self.trainer.num_devices) if on_gpu else 0
-        return DataLoader(
-            _Batches(make),
-            batch_size=None,
-            sampler=keys,
-            num_workers=workers,
-            persistent_workers=workers > 0,
-            pin_memory=on_gpu,
-            generator=torch.Generator(),  # leaves the generator that dropout uses alone
-        )
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self.scoring_loader(self.partition.scored.get("test", []))
+
+    def predict_dataloader(self) -> DataLoader[Any]:
+        return self.test_dataloader()
+
+    def scoring_loader(self, cases: Sequence[Case]) -> DataLoader[Any]:
+        """Under DDP every rank gets all of them, so that no padding bends a score."""
+        inputs = 1 if self.card.one_pass else self.card.grid**2
+        chunks = list(batched(cases, max(1, self.batch_size // inputs), strict=False))
+        return self._counted(self.scoring_batch, chunks)
+
+    def _counted(self, make: Any, keys: list[Any]) -> DataLoader[Any]:
+        is_shared = self.trainer is not None and self.trainer.world_size > 1
+        numbers = Keys(partial(range, len(keys)), len(keys)) if is_shared else None
+        batches = Batches(partial(_at, make, keys), len(keys))
+        return loader(batches, numbers, self.settings.workers, self.trainer)
+
+    def _steps(self, count: int) -> Iterator[Step]:
+        """Ranks share a batch, so its size stays the recipe's."""
+        epoch, rank, ranks = self._passes, 0, 1
+        if trainer := self.trainer:
+            epoch, rank, ranks = trainer.current_epoch, trainer.global_rank, trainer.world_size
+        self._passes += 1
+        seed = int(os.environ.get("PL_GLOBAL_SEED", 0)) if self.seed is None else self.seed
+        order, size = self.epoch_order(np.random.default_rng([seed, epoch])), self.photos_per_batch
+        for step in range(count):
+            yield [seed, epoch, step + 1, rank], order[step * size : (step + 1) * size][rank::ranks]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "trainer": None}
 
-    def _score_barred(self) -> None:
-        """What may not be trained on shows how the model does on sources that it never saw."""
-        barred = self.relabel(self.barred)
-        self.scored["val_unseen"] = self.cases(barred)
-        # Without its share of them, validation would be easier than the test set.
-        settings = self.settings
-        self.scored["val"] += self.cases(
-            hold_out(barred, settings.val_share, settings.split_seed)[1]
-        )
 
-    def _root(self) -> Path:
-        if self.settings.demo:
-            return demo_folder(self.settings.scenes) / self.demo_subfolder
-        return require_root(self.settings)
-
-    def _name(self) -> str:
-        if self.settings.demo:
-            return "generated scenes"
-        folder = self._root().resolve().name
-        if stand_in.is_stand_in(photo.path for photo in self._loaded):
-            return f"open stand-in ({folder})"
-        is_weather4 = len(self._loaded) == 4983 and len(self.classes) == 4
-        return "WeatherDataset-4" if is_weather4 else folder
-
-    def _limit(self, cases: list[Case]) -> list[Case]:
-        limit = self.settings.score_limit
-        if limit is None or len(cases) <= limit:
-            return cases
-        by_label = sorted(cases, key=lambda case: case.label)
-        return [by_label[at] for at in np.linspace(0, len(cases) - 1, limit).round().astype(int)]
-
-
-class _Batches(Dataset[Any]):
-    def __init__(self, make: Callable[[Any], Any]) -> None:
-        self.make = make
-
-    def __getitem__(self, key: Any) -> Any:
-        return self.make(key)
-
-
-class _Steps(Sampler[tuple[list[int], np.ndarray]]):
-    """(seed, photo indices) of each step. Ranks share a batch, so its size stays the recipe's."""
-
-    def __init__(self, data: PhotoData[Any]) -> None:
-        self.data = data
-
-    def __len__(self) -> int:
-        return max(1, len(self.data.train) // self.data.photos_per_batch)
-
-    def __iter__(self) -> Iterator[tuple[list[int], np.ndarray]]:
-        # Asked of the trainer: on resuming, `set_epoch` would come after the first batches.
-        trainer, size = self.data.trainer, self.data.photos_per_batch
-        assert trainer is not None
-        seed, rank = [self.data.seed, trainer.current_epoch], trainer.global_rank
-        order = self.data.epoch_order(np.random.default_rng(seed))
-        for step in range(len(self)):
-            batch = order[step * size : (step + 1) * size]
-            yield [*seed, step + 1, rank], batch[rank :: trainer.world_size]
+def _at(make: Any, keys: list[Any], number: int) -> Any:
+    return make(keys[number])

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from roadweather.core.images import Frame
+from roadweather.media.images import Frame
 
 _LEVELS = np.linspace(0, 1, 256)
 

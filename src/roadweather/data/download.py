@@ -3,27 +3,28 @@
 import hashlib
 import logging
 import shutil
-import time
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import pooch
 import requests
 from filelock import FileLock
 from PIL import Image
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 from tqdm import tqdm
 
-from roadweather.core.drawing import jpeg_bytes
-from roadweather.core.errors import InputError
-from roadweather.core.files import remove_partial_files, write_bytes, write_text
-from roadweather.core.images import load_image
-from roadweather.core.parallel import ordered_map
-from roadweather.core.text import aligned, csv_text
 from roadweather.data.stand_in import SOURCES, Original
+from roadweather.media.drawing import jpeg_bytes
+from roadweather.media.images import load_image
+from roadweather.media.parallel import ordered_map
+from roadweather.schema.errors import InputError
+from roadweather.schema.storage import remove_partial_files, write_bytes, write_text
+from roadweather.schema.text import aligned, csv_text
 
 log = logging.getLogger(__name__)
 _SIDE = 256
-_RETRY_DELAYS = (5, 20, 60, 180)
+_ATTEMPTS = 5
 _THROTTLED = (403, 429, 500, 502, 503, 504)
 
 
@@ -109,25 +110,33 @@ def _add_source(repo: str, files: dict[Original, list[Path]], archives: Path, mi
 
 def _download(url: str, target: Path) -> Path:
     pooch.get_logger().setLevel(logging.WARNING)
-    for delay in (*_RETRY_DELAYS, None):
-        try:
-            return Path(pooch.retrieve(url, None, target.name, target.parent, progressbar=True))
-        except requests.HTTPError as error:
-            assert error.response is not None
-            status, advice = (
-                error.response.status_code,
-                error.response.headers.get("Retry-After", ""),
-            )
-            if status not in _THROTTLED or delay is None:
-                raise InputError(
-                    f"the source has vanished or refuses the download (HTTP {status})"
-                ) from None
-            pause = min(int(advice), 600) if advice.isdigit() else delay
-            log.info("HTTP %d; trying again in %d s.", status, pause)
-            time.sleep(pause)
-        except requests.RequestException as error:
-            raise InputError(f"the download failed ({type(error).__name__})") from None
-    raise AssertionError("the last attempt returns or raises")
+    retrying = Retrying(
+        retry=retry_if_exception(lambda error: _status(error) in _THROTTLED),
+        stop=stop_after_attempt(_ATTEMPTS),
+        wait=_pause,
+        before_sleep=lambda state: log.info("Trying again in %d s.", state.upcoming_sleep),
+        reraise=True,
+    )
+    try:
+        return Path(
+            retrying(pooch.retrieve, url, None, target.name, target.parent, progressbar=True)
+        )
+    except requests.HTTPError as error:
+        raise InputError(
+            f"the source has vanished or refuses the download (HTTP {_status(error)})"
+        ) from None
+    except requests.RequestException as error:
+        raise InputError(f"the download failed ({type(error).__name__})") from None
+
+
+def _status(error: BaseException) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
+def _pause(state: Any) -> float:
+    """As long as the server asks, or else longer each time."""
+    advice = state.outcome.exception().response.headers.get("Retry-After", "")
+    return min(int(advice), 600) if advice.isdigit() else wait_exponential(5, 180, 4)(state)
 
 
 def _write_cameras(originals: list[Original], table: Path) -> None:

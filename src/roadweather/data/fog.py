@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from roadweather.core.blocks import block_boxes
-from roadweather.core.images import Frame
 from roadweather.data.augment import blend
 from roadweather.data.night import is_dark, light_lamps, nightfall
 from roadweather.data.settings import FogStyle
+from roadweather.media.images import Frame
+from roadweather.schema.heads import block_boxes
 
 MAX_TRANSMISSION = 0.7
 BANK_COVER = (0.2, 0.8)

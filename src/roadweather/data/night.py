@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from roadweather.core.images import Frame
 from roadweather.data.augment import blend
 from roadweather.data.camera import darken
+from roadweather.media.images import Frame
 
 _NIGHTFALL = 0.2  # the chance that a day photo is darkened
 _LAMP_CELLS = 96

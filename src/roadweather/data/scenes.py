@@ -1,7 +1,9 @@
 """Generated road scenes in four weathers, for the demo, tests and screenshots."""
 
+import hashlib
 import shutil
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,10 +11,10 @@ from filelock import FileLock
 from numpy.random import Generator
 from PIL import Image
 
-from roadweather.core.drawing import jpeg_bytes
-from roadweather.core.files import cache_folder, write_bytes
-from roadweather.core.images import Frame
 from roadweather.data.fog import add_fog, fog_bank, smooth_noise
+from roadweather.media.drawing import jpeg_bytes
+from roadweather.media.images import Frame
+from roadweather.schema.storage import cache_folder, write_bytes
 
 WEATHERS = ("foggy", "rainy", "snowy", "sunny")
 _VERSION = 3  # raise it when the drawing changes
@@ -56,6 +58,7 @@ def draw_scene(weather: str, rng: Generator, side: int = 256) -> Frame:
             [at(-0.025, far), at(0.025, far), at(0.025, far * 1.25), at(-0.025, far * 1.25)], paint
         )
     for near in np.sort(rng.uniform(0.06, 0.7, rng.integers(10, 22))):
+        x: Any
         if rng.random() < 0.15:  # a car: wheels, body, window
             x, body = rng.choice([-0.5, 0.5]), rng.uniform(20, 230, 3)
             parts = [(0.2, 0, 0.05, road / 4), (0.24, 0.03, 0.2, body), (0.18, 0.12, 0.18, sky / 3)]
@@ -101,12 +104,19 @@ def demo_folder(scenes: int) -> Path:
     folder = cache_folder("scenes") / f"v{_VERSION}-{scenes}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
+        checksum = folder.with_suffix(".sum")
+        if not folder.exists() or (checksum.exists() and checksum.read_bytes() != _sum(folder)):
             partial = folder.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
+            for outdated in (partial, folder):
+                shutil.rmtree(outdated, ignore_errors=True)
             _write_scenes(partial, scenes)
+            write_bytes(checksum, _sum(partial))
             partial.rename(folder)
     return folder
+
+
+def _sum(folder: Path) -> bytes:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.rglob("*.jpg"))))).digest()
 
 
 def _write_scenes(root: Path, scenes: int) -> None:

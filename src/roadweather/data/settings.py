@@ -1,5 +1,6 @@
-"""The checked `data.*` keys. conf/data/ gives their values and says what they mean."""
+"""The checked `data.*` keys. conf/data/ says what they mean."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -13,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from roadweather.core.errors import InputError
-from roadweather.core.names import normalise
+from roadweather.schema.errors import InputError
+from roadweather.schema.names import normalise
 
 FogStyle = Literal["paper", "realistic"]
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -38,49 +39,98 @@ class Extra(_Strict):
 
 
 class Settings(_Strict):
-    root: Path | None
-    name: str | None
-    demo: bool
-    scenes: Annotated[int, Field(ge=4)]
-    frame_size: Side
-    batch_size: Annotated[int, Field(ge=2)]
-    augment: bool
-    crop: tuple[CropShare, CropShare]
-    camera_effects: Chance
-    val_share: Share
-    test_share: Share
-    split_seed: NonNegativeInt
-    extra: list[Extra]
-    class_map: dict[Annotated[str, AfterValidator(normalise)], str]
-    commercial_only: bool
-    skip_unreadable: bool
-    score_limit: PositiveInt | None
-    workers: NonNegativeInt | None
+    """A key's default is what runs did before the key existed."""
+
+    root: Path | None = None
+    name: str | None = None
+    demo: bool = False
+    scenes: Annotated[int, Field(ge=4)] = 100
+    frame_size: Side = 256
+    batch_size: Annotated[int, Field(ge=2)] = 40
+    augment: bool = True
+    crop: tuple[CropShare, CropShare] = (0.875, 0.875)
+    camera_effects: Chance = 0.0
+    val_share: Share = 0.1
+    test_share: Share = 0.2
+    split_seed: NonNegativeInt = 0
+    extra: list[Extra] = []
+    class_map: dict[Annotated[str, AfterValidator(normalise)], str] = {}
+    commercial_only: bool = False
+    skip_unreadable: bool = False
+    score_limit: PositiveInt | None = None
+    workers: NonNegativeInt | None = None
+    rules: Literal[1, 2] = 2
+    """The format version whose reading of tables applies, so that a stored run keeps its split."""
+
+    def refuse_unused(self, why: str, *keys: str) -> None:
+        """For keys that turn out to have no effect on these photos."""
+        for key in keys:
+            if self.rules > 1 and getattr(self, key) != type(self).model_fields[key].default:
+                raise InputError(f"data.{key} would have no effect: {why}")
 
 
 class FolderSettings(Settings):
-    image_size: Side
-    classes: list[str] | None
-    group_level: PositiveInt | None
-    balance: bool
-    fog_twins: Chance
+    image_size: Side = 224
+    heads: list[str] | None = None
+    classes: list[str] | None = None
+    group_level: PositiveInt | None = None
+    balance: bool = True
+    fog_twins: Chance = 0.0
     backdrops: Chance = 0.0
 
 
-class FogSettings(Settings):
-    blocks: Literal[1, 4, 9, 16]
-    block_size: Side
-    quorum: PositiveInt | None
-    fog: FogStyle
-    partial: Chance
-    twins: bool
-    one_pass: bool
+class Weather4Settings(FolderSettings):
+    root: Path | None = Field(default_factory=lambda: data_folder() / "weather4")
+    classes: list[str] | None = ["foggy", "rainy", "snowy", "sunny"]
+    balance: bool = False
+
+
+class BlockSettings(Settings):
+    blocks: Literal[1, 4, 9, 16] = 9
+    block_size: Side = 85
+    quorum: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _check_quorum(self) -> Self:
         if self.quorum and self.quorum > self.blocks:
             raise ValueError(f"quorum={self.quorum} is more than blocks={self.blocks}")
         return self
+
+
+class FogSettings(BlockSettings):
+    root: Path | None = Field(default_factory=lambda: data_folder() / "fog")
+    batch_size: Annotated[int, Field(ge=2)] = 64
+    augment: bool = False
+    fog: FogStyle = "paper"
+    partial: Chance = 0.0
+    twins: bool = True
+    one_pass: bool = False
+
+
+class BlockCropSettings(FogSettings):
+    partial: Chance = 1.0
+    quorum: PositiveInt | None = 1
+
+
+class SceneSettings(BlockSettings):
+    demo: bool = True
+    frame_size: Side = 128
+    block_size: Side = 32
+    quorum: PositiveInt | None = 2
+
+
+BY_TARGET: dict[str, type[Settings]] = {
+    "roadweather.FolderDataModule": FolderSettings,
+    "roadweather.Weather4DataModule": Weather4Settings,
+    "roadweather.SyntheticFogDataModule": FogSettings,
+    "roadweather.BlockCropDataModule": BlockCropSettings,
+    "roadweather.SceneDataModule": SceneSettings,
+}
+"""For checking a config before torch takes seconds to load."""
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("ROADWEATHER_DATA", "data"))
 
 
 def require_root(settings: Settings) -> Path:

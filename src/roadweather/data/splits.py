@@ -6,17 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from roadweather.core.duplicates import COPY, SAME_VIEW, clusters, equal_pairs, similar_pairs
 from roadweather.data.photos import Photo
+from roadweather.media.duplicates import COPY, SAME_VIEW, clusters, equal_pairs, similar_pairs
+from roadweather.schema.names import normalise
 
 log = logging.getLogger(__name__)
+_RANKED = (None, "train", "val", "test")
 
 
 def hold_out(photos: Sequence[Photo], share: float, seed: int) -> tuple[list[Photo], list[Photo]]:
     """(the rest, about `share` of the photos). Every class stays in the rest."""
     chosen = np.zeros(len(photos), bool)
     if share and photos:
-        labels = np.unique([photo.label for photo in photos], return_inverse=True)[1]
+        labels = np.unique([_stratum(photo) for photo in photos], return_inverse=True)[1]
         for cluster, grouped, caveat in _ways_to_cluster(photos):
             chosen = choose_clusters(labels, cluster, share, seed)
             # A held-out camera need not have seen every weather.
@@ -50,19 +52,48 @@ def choose_clusters(labels: np.ndarray, cluster: np.ndarray, share: float, seed:
     return np.isin(cluster, chosen)
 
 
-def follow_copies(photos: Sequence[Photo], placed: Sequence[Photo]) -> list[Photo]:
-    """Give each photo the split of its copy among `placed`; test outranks val outranks train."""
+def follow(photos: Sequence[Photo], placed: Sequence[Photo]) -> list[Photo]:
+    """Give each photo the split of its copy or camera among `placed`.
+
+    Test outranks val, which outranks train.
+    """
+    if not (photos and placed):
+        return list(photos)
     cluster = _cluster([*photos, *placed], COPY, grouped=False)
-    split_of = {
-        number: split
-        for split in ("train", "val", "test")
-        for number, photo in zip(cluster[len(photos) :], placed, strict=True)
-        if photo.split == split
-    }
-    return [
-        replace(photo, split=split_of.get(number, photo.split))
+    rank: dict[object, int] = {}
+    for number, photo in zip(cluster[len(photos) :], placed, strict=True):
+        for key in (number, photo.group and normalise(photo.group)):
+            rank[key] = max(rank.get(key, 0), _RANKED.index(photo.split))
+    rank[None] = 0
+    ranks = (
+        max(rank.get(number, 0), rank.get(photo.group and normalise(photo.group), 0))
         for number, photo in zip(cluster, photos, strict=False)
+    )
+    return [
+        replace(photo, split=_RANKED[found] or photo.split)
+        for photo, found in zip(photos, ranks, strict=True)
     ]
+
+
+def follow_given(photos: Sequence[Photo]) -> list[Photo]:
+    """A photo without a split joins its copy or camera in a held-out one."""
+    held = [photo for photo in photos if photo.split in ("val", "test")]
+    blank = [photo for photo in photos if not photo.split]
+    followed = follow(blank, held)
+    moved = sum(photo.split is not None for photo in followed)
+    if moved and moved + len(held) == len(photos):
+        log.warning("All cameras are in held-out rows too, so their scores may flatter the model.")
+        return list(photos)
+    if moved:
+        log.info("%d photos without a split are held out with their camera or copy.", moved)
+    remaining = iter(followed)
+    return [photo if photo.split else next(remaining) for photo in photos]
+
+
+def _stratum(photo: Photo) -> str:
+    """Which heads have a label, and the first class among those."""
+    first = next((label for label in photo.labels if isinstance(label, str)), "")
+    return f"{first} {[label is None for label in photo.labels]}"
 
 
 def _ways_to_cluster(photos: Sequence[Photo]) -> Iterator[tuple[np.ndarray, bool, str | None]]:

@@ -1,1 +1,1 @@
-"""Exported models on photos, video and cameras. Needs no torch."""
+"""Exported models on photos. Needs no torch."""

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from roadweather.core.drawing import jpeg_bytes
-from roadweather.core.files import IMAGE_SUFFIXES, find_images, is_litter
-from roadweather.core.images import load_image
-from roadweather.core.parallel import ordered_map
-from roadweather.inference.prediction import Prediction
 from roadweather.inference.predictor import Predictor
+from roadweather.media.drawing import annotate, jpeg_bytes
+from roadweather.media.finding import IMAGE_SUFFIXES, find_images, is_litter
+from roadweather.media.images import load_image
+from roadweather.media.parallel import ordered_map
+from roadweather.schema.prediction import Prediction
 
 _VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".ts")
 
@@ -21,7 +21,9 @@ def predict_paths(
     predictor: Predictor, patterns: Iterable[str], save: Path | None
 ) -> Iterator[Prediction]:
     """A row for each photo in input order, and an error row for a pattern that names none."""
-    items: Iterable[str | Prediction] = (item for pattern in patterns for item in _expand(pattern))
+    items: Iterable[str | Prediction] = (
+        item for pattern in patterns for item in _expand(pattern, predictor)
+    )
     if save:
         items = list(items)  # before the first copy lands, maybe in a folder that is being read
         save.mkdir(parents=True, exist_ok=True)
@@ -31,15 +33,19 @@ def predict_paths(
             return item
         result = predictor.predict(item)
         if result.status == "error" and item.lower().endswith(_VIDEO_SUFFIXES):
-            return Prediction(item, "error", error="this is a video: use `roadweather watch`")
+            return predictor.refusal(item, "error", "this is a video: use `roadweather watch`")
         if save and result.status != "error":
-            _write_new(save, Path(item).stem, jpeg_bytes(result.draw(load_image(item))))
+            _write_new(
+                save,
+                Path(item).stem,
+                jpeg_bytes(annotate(load_image(item), result.caption, result.shares)),
+            )
         return result
 
     return ordered_map(predict, items)
 
 
-def _expand(pattern: str) -> Iterator[str | Prediction]:
+def _expand(pattern: str, predictor: Predictor) -> Iterator[str | Prediction]:
     path, found = Path(pattern), False
     if path.exists() or not glob.has_magic(pattern):
         if not path.is_dir():
@@ -63,7 +69,7 @@ def _expand(pattern: str) -> Iterator[str | Prediction]:
             found = True
             yield str(photo)
     if not found:
-        yield Prediction(pattern, "error", error="no photos there")
+        yield predictor.refusal(pattern, "error", "no photos there")
 
 
 def _write_new(folder: Path, stem: str, content: bytes) -> None:

@@ -3,16 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
-from roadweather.core.blocks import FOG_CLASSES, FOGGY, vote
-from roadweather.core.errors import InputError
-from roadweather.core.images import Frame, ImageSource, load_frame
-from roadweather.core.model_files import onnx_file
-from roadweather.core.parallel import ordered_map
-from roadweather.inference.prediction import Block, Prediction
 from roadweather.inference.runtime import Runtime
 from roadweather.inference.usability import why_unusable
+from roadweather.media.images import Frame, ImageSource, load_frame
+from roadweather.media.parallel import ordered_map
+from roadweather.runs.model_files import onnx_file
+from roadweather.schema.errors import InputError
+from roadweather.schema.prediction import Answer, Prediction, Status
 
 
 class Predictor:
@@ -32,7 +29,7 @@ class Predictor:
         try:
             frame = load_frame(source, self.card.frame_size)
         except InputError as error:
-            return Prediction(path, "error", error=str(error))
+            return self.refusal(path, "error", str(error))
         return self.predict_frame(frame, path)
 
     def predict_many(self, sources: Iterable[ImageSource]) -> Iterator[Prediction]:
@@ -44,21 +41,11 @@ class Predictor:
     ) -> Prediction:
         """Classify a frame that already has the card's size."""
         if reason := why_unusable(frame):
-            return Prediction(path, "unusable", error=reason)
-        card, blocks = self.card, self.runtime(frame)
-        verdict = vote(blocks, quorum or card.quorum).tolist()
-        confidence = max(verdict)
-        return Prediction(
-            path,
-            "ok" if confidence >= card.min_confidence else "uncertain",
-            card.classes[verdict.index(confidence)],
-            round(confidence, 5),
-            {name: round(value, 5) for name, value in zip(card.classes, verdict, strict=True)},
-            self._blocks(blocks) if card.task == "fog" else (),
-        )
+            return self.refusal(path, "unusable", reason)
+        pairs = zip(self.card.heads, self.runtime(frame), strict=True)
+        answers = {head.name: Answer.of(head, outputs, quorum) for head, outputs in pairs}
+        return Prediction(**vars(answers[self.card.heads[0].name]), path=path, heads=answers)
 
-    def _blocks(self, probabilities: np.ndarray) -> tuple[Block, ...]:
-        return tuple(
-            Block(*divmod(number, self.card.grid), FOG_CLASSES[foggy >= 0.5], round(foggy, 5))
-            for number, foggy in enumerate(probabilities[:, FOGGY].tolist())
-        )
+    def refusal(self, path: str | None, status: Status, reason: str) -> Prediction:
+        answers = {head.name: Answer(status) for head in self.card.heads}
+        return Prediction(status, path=path, heads=answers, error=reason)

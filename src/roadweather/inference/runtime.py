@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from queue import LifoQueue
@@ -9,12 +10,12 @@ from queue import LifoQueue
 import numpy as np
 import openvino
 
-from roadweather.core.card import METADATA_KEY, Card
-from roadweather.core.errors import InputError
-from roadweather.core.images import Frame
-from roadweather.core.parallel import usable_cores
+from roadweather.media.images import Frame
+from roadweather.media.parallel import ordered_map, usable_cores
+from roadweather.schema.card import METADATA_KEY, Card
+from roadweather.schema.errors import InputError
 
-_Copy = tuple[openvino.InferRequest, np.ndarray, np.ndarray]
+type _Copy = tuple[openvino.InferRequest, np.ndarray, list[np.ndarray]]
 _MAX_COPIES = 8  # each holds the weights, and Python cannot feed more
 
 
@@ -47,18 +48,28 @@ class Runtime:
         for _ in range(min(usable_cores(), _MAX_COPIES)):
             self._idle.put(None)
 
-    def __call__(self, frame: Frame) -> np.ndarray:
-        """Probabilities (blocks, classes) of one frame of the card's size."""
+    def __call__(self, frame: Frame) -> list[np.ndarray]:
+        """Each head's outputs (blocks, ...) for one frame of the card's size."""
         copy = self._idle.get()
         try:
             copy = request, frames, answers = copy or self._new_copy()
             frames[0] = frame
             request.infer(share_outputs=True)
-            return answers[0].astype(np.float64)
+            return [answer[0].astype(np.float64) for answer in answers]
         finally:
             self._idle.put(copy)
 
     def _new_copy(self) -> _Copy:
         with self._compiling:
             request = self._compile().create_infer_request()
-        return request, request.get_input_tensor().data, request.get_output_tensor().data
+        answers = [tensor.data for tensor in request.output_tensors]
+        return request, request.get_input_tensor().data, answers
+
+
+def verdicts(model: Path, frames: Iterable[Frame]) -> list[np.ndarray]:
+    """For each head, its vote on every frame."""
+    runtime = Runtime(model)
+    by_head = zip(*ordered_map(runtime, frames), strict=True)
+    return [
+        head.vote(np.array(each)) for head, each in zip(runtime.card.heads, by_head, strict=True)
+    ]

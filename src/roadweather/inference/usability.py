@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from roadweather.core.images import Frame
+from roadweather.media.images import Frame
 
 _CELLS = 16
 # Grey levels. The densest fog in the stand-in spans 13, and its darkest night reaches 39.

@@ -34,7 +34,7 @@ class Resize(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         if self.before == self.after:
-            return frames.float()
+            return frames.to(torch.float32, copy=True)  # the model normalises in place
         rows = frames.reshape(-1, self.before, self.before * 3)
         rows = _blend(rows, 1, self.near, self.far, self.weight[:, None])
         if self.matrix is not None:

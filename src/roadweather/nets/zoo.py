@@ -6,9 +6,9 @@ from pydantic import NonNegativeInt, validate_call
 from torch import Tensor, nn
 from torch.nn import functional
 
-from roadweather.core.errors import InputError
 from roadweather.nets.depthwise import speed_up_depthwise
 from roadweather.nets.network import Dropout, Network
+from roadweather.schema.errors import InputError
 
 
 class TorchvisionNet(Network):
@@ -105,9 +105,10 @@ class TimmNet(Network):
         return self.model(images)
 
     def classify_grid(self, images: Tensor, grid: int) -> Tensor:
+        """Logits (n * grid**2, classes): the network's own head on each block's features."""
         features = self.model.forward_features(images)
         if features.ndim != 4:
-            return super().classify_grid(images, grid)
+            raise InputError("data.one_pass=true needs a convolutional network")
         side = int(features.shape[-1])
         if side % grid:
             raise InputError("data.one_pass=true needs a data.block_size that is a multiple of 32")

@@ -1,1 +1,1 @@
-"""One run from config to exported model, and sweeps of runs."""
+"""LightningModules and callbacks, teachers, calibration and export. Knows no Hydra."""

@@ -1,39 +1,61 @@
-"""Fitting confidence, the fog threshold and the bar for `uncertain` on validation data."""
+"""Fitting each head's confidence, threshold and interval on validation data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
+from torch import Tensor
 
-from roadweather.core.blocks import FOGGY, vote
+from roadweather.nets.heads import calibrated, standardised
+from roadweather.schema.heads import INTERVAL, Choice, Head, Quantity
+from roadweather.training.scoring import Scored
 
 _MAX_BAR = 0.9  # on easy validation data, the least confident answers are still good ones
 
 
-def calibrated(logits: np.ndarray, temperature: float, fog_bias: float) -> np.ndarray:
-    """What `BlockClassifier.forward` makes of logits (n, blocks, classes)."""
-    shifted = logits.astype(np.float64) + fog_bias * (np.arange(logits.shape[-1]) == FOGGY)
-    return softmax(shifted / temperature, axis=-1)
-
-
 def calibrate(
-    logits: np.ndarray, labels: np.ndarray, quorum: int, fit_threshold: bool, answered: float
-) -> dict[str, float]:
-    """The card's `temperature`, `fog_bias` and `min_confidence`."""
-    count, _, classes = logits.shape
+    heads: Sequence[Head], scored: Scored, fit_threshold: bool = False, answered: float = 0.93
+) -> list[Head]:
+    """`answered` is the share that is not `uncertain`. A threshold is one between two classes."""
+    fitted: list[Head] = []
+    for head, logits, truth in zip(heads, scored.logits, scored.labels.truth.T, strict=True):
+        known = ~truth.isnan()
+        logits, truth = logits[known].double(), truth[known]
+        if not known.any():
+            fitted.append(head)
+        elif isinstance(head, Quantity):
+            fitted.append(_with_interval(head, logits, truth))
+        else:
+            reach = 30 if fit_threshold and head.width == 2 else 0
+            fitted.append(_with_confidence(head, logits, truth.long().numpy(), reach, answered))
+    return fitted
+
+
+def _with_confidence(
+    head: Choice, logits: Tensor, truth: np.ndarray, reach: float, answered: float
+) -> Choice:
+    count = len(truth)
     # Platt's soft targets keep a small set without mistakes from making the model certain.
-    target = (np.eye(classes)[labels] * count + 1 / classes) / (count + 1)
+    target = (np.eye(head.width)[truth] * count + 1 / head.width) / (count + 1)
+
+    def candidate(parameters: np.ndarray) -> Choice:
+        return replace(head, temperature=math.exp(parameters[0]), bias=float(parameters[1]))
 
     def verdicts(parameters: np.ndarray) -> np.ndarray:
-        return vote(calibrated(logits, np.exp(parameters[0]), parameters[1]), quorum)
+        return head.vote(calibrated(candidate(parameters), logits).numpy())
 
     def loss(parameters: np.ndarray) -> float:
         return float(-(target * np.log(verdicts(parameters) + 1e-12)).sum() / count)
 
-    reach = 30 if fit_threshold else 0
     best = minimize(loss, [0.5, 0], bounds=[(-3, 3), (-reach, reach)]).x
     bar = np.quantile(verdicts(best).max(axis=1), 1 - answered) if answered < 1 else 0
-    return {
-        "temperature": float(np.exp(best[0])),
-        "fog_bias": float(best[1]),
-        "min_confidence": float(min(bar, _MAX_BAR)),
-    }
+    return replace(candidate(best), min_confidence=float(min(bar, _MAX_BAR)))
+
+
+def _with_interval(head: Quantity, logits: Tensor, truth: Tensor) -> Quantity:
+    """Split conformal prediction: the margin is a quantile of the errors."""
+    errors = np.sort(abs(head.vote(logits.numpy())[:, 0] - standardised(head, truth).numpy()))
+    rank = min(len(errors), math.ceil(INTERVAL * (len(errors) + 1)))
+    return replace(head, margin=float(errors[rank - 1]))

@@ -1,70 +1,105 @@
-"""From a trained classifier to one ONNX file that carries its card, and back."""
+"""From a trained model to one ONNX file that carries its card, and back."""
 
 import io
 import json
+import logging
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
+from torch import Tensor
 
-from roadweather.core.card import METADATA_KEY, Card
-from roadweather.core.errors import InputError
-from roadweather.core.files import write_bytes
-from roadweather.nets.classifier import BlockClassifier
+from roadweather.nets.features import trying
+from roadweather.nets.model import Model
+from roadweather.nets.network import is_ours
+from roadweather.schema.card import METADATA_KEY, Card
+from roadweather.schema.errors import InputError
+from roadweather.schema.storage import write_bytes
 
-INPUT, OUTPUT = "frames", "probabilities"
+INPUT = "frames"
 _HALF = ".fp16"
 
 
-def export(classifier: BlockClassifier, path: Path, precision: str = "fp32") -> None:
-    graph = to_onnx(classifier)
+def export(model: Model, path: Path, precision: str = "fp32") -> None:
+    if not model.card.calibrated:
+        raise InputError(
+            "the model is not calibrated, so it would never be uncertain: finish its run, "
+            "or call trainer.validate(module, data) first"
+        )
+    if not model.card.takes_pixels:
+        raise InputError(
+            "the model learnt from images outside 0 to 1, which an export cannot repeat: "
+            "normalise them inside the network"
+        )
+    graph = to_onnx(model)
     if precision == "fp16":
         _halve_weights(graph)
-    write_model(graph, replace(classifier.card, precision=precision), path)
+    write_model(graph, replace(model.card, precision=precision), path)
 
 
-def to_onnx(classifier: BlockClassifier, fold: bool = False) -> onnx.ModelProto:
+def to_onnx(model: Model, fold: bool = False) -> onnx.ModelProto:
     """Without `fold`, weights keep their names, so that fine-tuning can start from the file."""
-    side, buffer = classifier.card.frame_size, io.BytesIO()
+    card, device, is_known = model.card, model.scale.device, is_ours(model.card.network)
+    frames = torch.zeros(2, card.frame_size, card.frame_size, 3, dtype=torch.uint8)
+    outputs = [f"heads/{head.name}" for head in card.heads]
+    if card.classes:
+        outputs[0] = "probabilities"
+    options: dict[str, Any] = {"input_names": [INPUT], "output_names": outputs, "opset_version": 18}
     try:
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                classifier.cpu().eval(),
-                (torch.zeros(1, side, side, 3, dtype=torch.uint8),),
-                buffer,  # type: ignore[arg-type]
-                input_names=[INPUT],
-                output_names=[OUTPUT],
-                dynamic_axes={INPUT: {0: "n"}, OUTPUT: {0: "n"}},
-                opset_version=18,
-                do_constant_folding=fold,
-                dynamo=False,  # tracing takes a second, where torch.export takes ten
+        with trying(model.cpu()):
+            # Tracing takes a second where torch.export takes ten, but knows fewer layers.
+            with suppress(RuntimeError, torch.jit.TracerWarning):
+                return _trace(model, frames[:1], is_known, do_constant_folding=fold, **options)
+            logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+            batch = ({0: torch.export.Dim("n")},)
+            program = torch.onnx.export(
+                model, (frames,), dynamic_shapes=batch, verbose=False, **options
             )
+            assert program is not None
+            return program.model_proto
     except RuntimeError as error:
-        raise InputError(f"ONNX cannot express this model: {str(error).splitlines()[0]}") from None
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise InputError(f"ONNX cannot express this model: {cause}") from None
+    finally:
+        model.to(device)
+
+
+def _trace(model: Model, frames: Tensor, is_known: bool, **options: Any) -> onnx.ModelProto:
+    buffer, axes = io.BytesIO(), {name: {0: "n"} for name in (INPUT, *options["output_names"])}
+    # torch calls its tracer deprecated, and doubts each check of a shape. In a network that our
+    # tests do not cover, the doubt may be about a branch on the pixels, so it ends the trace.
+    with warnings.catch_warnings(action="ignore"):
+        if not is_known:
+            warnings.simplefilter("error", torch.jit.TracerWarning)
+        torch.onnx.export(model, (frames,), buffer, dynamic_axes=axes, dynamo=False, **options)  # type: ignore[arg-type]
     return onnx.load_from_string(buffer.getvalue())
 
 
 def write_model(graph: onnx.ModelProto, card: Card, path: Path) -> None:
     onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(card.to_dict())})
     for node in graph.graph.node:
-        node.ClearField("doc_string")  # would hold the paths of the exporting machine
+        for field in ("doc_string", "metadata_props"):  # they hold the exporting machine's paths
+            node.ClearField(field)
     write_bytes(path, graph.SerializeToString())
 
 
-def round_to_half(classifier: BlockClassifier) -> None:
-    """Give the classifier the weights that an fp16 export stores, so that both score alike."""
-    for weights in classifier.parameters():
+def round_to_half(model: Model) -> None:
+    """Give the model the weights that an fp16 export stores, so that both score alike."""
+    for weights in model.parameters():
         if weights.ndim > 1:
             weights.data = weights.data.half().float()
 
 
 def _halve_weights(graph: onnx.ModelProto) -> None:
     for tensor in graph.graph.initializer:
-        if tensor.name.startswith("network.") and len(tensor.dims) > 1:
+        is_float = tensor.data_type == onnx.TensorProto.FLOAT
+        if is_float and tensor.name.startswith("network.") and len(tensor.dims) > 1:
             name = tensor.name
             half = numpy_helper.to_array(tensor).astype(np.float16)
             tensor.CopyFrom(numpy_helper.from_array(half, name + _HALF))
@@ -72,7 +107,8 @@ def _halve_weights(graph: onnx.ModelProto) -> None:
             graph.graph.node.insert(0, widen)
 
 
-def classifier_from_onnx(path: Path) -> BlockClassifier:
+def read_onnx(path: Path) -> tuple[Card, dict[str, Tensor]]:
+    """The card, and the weights under the names that a checkpoint has."""
     try:
         graph = onnx.load_from_string(path.read_bytes())
         stored = json.loads(
@@ -80,15 +116,15 @@ def classifier_from_onnx(path: Path) -> BlockClassifier:
         )
     except Exception:  # protobuf's errors have no common base with the others
         raise InputError(f"{path} is not a roadweather model") from None
-    classifier = BlockClassifier(Card.from_dict(stored, path))
+    card = Card.from_dict(stored, path)
+    if card.precision == "int8":
+        raise InputError(f"{path} does not hold trainable weights; start from its run folder")
     weights = {
         tensor.name.removesuffix(_HALF): torch.tensor(numpy_helper.to_array(tensor))
         for tensor in graph.graph.initializer
+        if not tensor.external_data  # which could name any file
     }
     for node in graph.graph.node:  # equal tensors are stored once
         if node.op_type == "Identity" and node.input[0] in weights:
             weights[node.output[0]] = weights[node.input[0]]
-    missing = classifier.load_state_dict(weights, strict=False).missing_keys
-    if any(not name.endswith("num_batches_tracked") for name in missing):
-        raise InputError(f"{path} does not hold trainable weights; start from its run folder")
-    return classifier.eval()
+    return card, {f"model.{name}": value for name, value in weights.items()}

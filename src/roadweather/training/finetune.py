@@ -1,79 +1,76 @@
-"""Starting a run from a trained model (`init=`)."""
+"""Starting from the weights of a trained model (`init=`)."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor
 
-from roadweather.core.errors import InputError
-from roadweather.core.model_files import SHIPPED, onnx_file
-from roadweather.core.names import match_class
-from roadweather.core.run_folder import RunFolder
-from roadweather.data.base import PhotoData
-from roadweather.nets.classifier import BlockClassifier
-from roadweather.training.checkpoints import load_classifier
-from roadweather.training.export import classifier_from_onnx
-from roadweather.training.scoring import answer
-
-_TRAINING_KEYS = ("dropout", "frozen_stages")
+from roadweather.nets.model import Model
+from roadweather.schema.card import Card
+from roadweather.schema.heads import Choice, Head
+from roadweather.schema.names import find_class
+from roadweather.training.checkpoints import read_checkpoint
+from roadweather.training.export import read_onnx
+from roadweather.training.scoring import Scored
 
 
-def load_source(init: str) -> BlockClassifier:
-    path = Path(init)
-    if init not in SHIPPED and (path.is_dir() or path.suffix == ".ckpt"):
-        return load_classifier(RunFolder(path).best if path.is_dir() else path)
-    return classifier_from_onnx(onnx_file(init))
+def read_source(file: Path) -> tuple[Card, dict[str, Tensor]]:
+    """The card and weights in a checkpoint or ONNX file."""
+    if file.suffix == ".onnx":
+        return read_onnx(file)
+    stored = read_checkpoint(file)
+    return Card.from_dict(stored["card"], file), stored["state_dict"]
 
 
-def adopt_architecture(config: dict[str, Any], source: BlockClassifier) -> dict[str, Any]:
-    """The config with the source's network and sizes, which its weights need."""
-    card, data = source.card, dict(config["data"])
-    model = card.network | {
-        key: config["model"][key]
-        for key in _TRAINING_KEYS
-        if key in config["model"] and key in card.network
-    }
-    if "pretrained" in model:
-        model["pretrained"] = False
-    data["frame_size"] = card.frame_size
-    if "image_size" in data:
-        data["image_size"] = source.size
-    else:
-        data |= {"block_size": card.block_size, "one_pass": card.one_pass}
-    return config | {"model": model, "data": data}
+def copy_weights(source: Card, weights: dict[str, Tensor], model: Model, origin: Path) -> None:
+    """All of them, and of the last layer those of the classes and quantities that both know."""
+    rows = [row for head in model.card.heads for row in _source_rows(source, head)]
+    own = model.weights()
+    last = [
+        key
+        for key in own
+        if key.startswith("model.network.")
+        and key.endswith(".weight")
+        and len(own[key]) == len(rows)
+    ][-1:]
+    for layer in [*(key.removesuffix("weight") for key in last), "model.cells.correction."]:
+        for key in (key for key in own if key.startswith(layer) and own[key].ndim):
+            known = weights.get(key)
+            if known is not None and len(known) == len(source.labels):
+                zero = torch.zeros_like(known[0])
+                own[key] = torch.stack([zero if row is None else known[row] for row in rows])
+            weights = weights | {key: own[key]}
+    model.load_weights({key: value for key, value in weights.items() if key in own}, origin)
 
 
-@torch.no_grad()
-def copy_weights(source: BlockClassifier, classifier: BlockClassifier) -> None:
-    """All of them, and of the last layer those of the classes that both know."""
-    name, head = [item for item in classifier.named_modules() if isinstance(item[1], nn.Linear)][-1]
-    state = source.state_dict()
-    for key, weights in head.named_parameters():
-        known = state[f"{name}.{key}"]
-        rows = _source_classes(source, classifier.card.classes)
-        state[f"{name}.{key}"] = torch.stack(
-            [torch.zeros_like(weights[0]) if row is None else known[row] for row in rows]
-        )
-    classifier.load_state_dict(state)
+def accuracy_before(source: Card, card: Card, scored: Scored) -> float | None:
+    """The source's accuracy on the first head of `card`, if it knows all of its classes."""
+    head = card.heads[0]
+    if not isinstance(head, Choice) or None in (rows := _source_rows(source, head)):
+        return None
+    at = source.heads.index(other := _source_head(source, head))
+    first_row = sum(earlier.width for earlier in source.heads[:at])
+    guesses, truth = other.vote(scored.outputs(at, other)).argmax(1) + first_row, scored.truth(0)
+    known = ~np.isnan(truth)
+    return (
+        float((guesses[known] == np.array(rows)[truth[known].astype(int)]).mean())
+        if known.any()
+        else None
+    )
 
 
-def accuracy_before(source: BlockClassifier, data: PhotoData[Any]) -> dict[str, float]:
-    """The source's score on this run's test set, if it knows all the classes and blocks."""
-    rows = _source_classes(source, data.classes)
-    if None in rows or "test" not in data.scored:
-        return {}
-    scored = answer(source, data, data.scored["test"])
-    hits = scored.verdicts(source.card).argmax(axis=1) == np.array(rows)[scored.labels]
-    return {"before/accuracy": float(hits.mean())}
+def _source_head(source: Card, head: Head) -> Head:
+    """The one of that name, or else the first."""
+    return next((other for other in source.heads if other.name == head.name), source.heads[0])
 
 
-def _source_classes(source: BlockClassifier, classes: list[str]) -> list[int | None]:
-    def find(name: str) -> int | None:
-        try:
-            return source.card.classes.index(match_class(name, source.card.classes, {}))
-        except InputError:
-            return None
-
-    return [find(name) for name in classes]
+def _source_rows(source: Card, head: Head) -> list[int | None]:
+    """For each of the head's outputs, the source's output of the same meaning."""
+    other = _source_head(source, head)
+    first_row = sum(earlier.width for earlier in source.heads[: source.heads.index(other)])
+    if not (isinstance(head, Choice) and isinstance(other, Choice)):
+        is_same = type(head) is type(other) and head.name == other.name
+        return [first_row if is_same else None] * head.width
+    found = [find_class(name, other.classes) for name in head.classes]
+    return [first_row + other.classes.index(name) if name else None for name in found]

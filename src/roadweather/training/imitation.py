@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from roadweather.core.errors import InputError
-from roadweather.nets.classifier import BlockClassifier
+from roadweather.data.batches import Labels
+from roadweather.nets.features import watching
+from roadweather.nets.model import Model
 
 
 class Imitation(nn.Module):
@@ -16,27 +17,23 @@ class Imitation(nn.Module):
     its map is warped as the photo was.
     """
 
-    def __init__(self, classifier: BlockClassifier, maps: Tensor) -> None:
+    def __init__(self, stage: str, width: int, maps: Tensor, weight: float) -> None:
         """`maps` is (photos, width, side, side), and stays on the CPU."""
         super().__init__()
-        self.maps, self.seen = maps, torch.zeros(0)
-        for stage in classifier.network.stages()[-1:]:
-            stage.register_forward_hook(self._keep)
-        classifier.check_size()  # shows the hook a map
-        if self.seen.ndim != 4:
-            raise InputError("teacher.features needs a ResNet or a convolutional model=timm")
-        self.projection = nn.Conv2d(self.seen.shape[1], maps.shape[1], 1)
+        self.stage, self.maps, self.weight = stage, maps, weight
+        self.projection = nn.Conv2d(width, maps.shape[1], 1)
 
-    def _keep(self, stage: nn.Module, inputs: object, output: Tensor) -> None:
-        self.seen = output
-
-    def forward(self, rows: Tensor, to_frame: Tensor) -> Tensor:
-        """The mean cosine distance on the batch that the network has just seen."""
-        predicted = self.projection(self.seen).float()
+    def forward(self, model: Model, crops: Tensor, labels: Labels) -> tuple[list[Tensor], Tensor]:
+        """The model's logits, and the weighted mean cosine distance."""
+        stage = model.network.get_submodule(self.stage)
+        with watching([stage]) as seen:
+            logits = model.crop_logits(crops)
+        predicted = self.projection(seen[stage]).float()
         with torch.autocast(predicted.device.type, enabled=False):
-            places = functional.affine_grid(to_frame, list(predicted.shape), align_corners=False)
+            places = functional.affine_grid(labels.to_frame, list(predicted.shape), False)
+            maps = self.maps[labels.taught.cpu()].to(places)
             wanted = functional.grid_sample(
-                self.maps[rows.cpu()].to(places), places, padding_mode="border", align_corners=False
+                maps, places, padding_mode="border", align_corners=False
             )
             distances = 1 - functional.cosine_similarity(predicted, wanted)
-        return (distances.mean(dim=(1, 2)) * (rows >= 0)).mean()
+        return logits, self.weight * (distances.mean(dim=(1, 2)) * (labels.taught >= 0)).mean()

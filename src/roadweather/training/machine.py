@@ -3,11 +3,14 @@
 import ctypes
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Any
 
 import torch
 
-from roadweather.core.parallel import usable_cores
+from roadweather.media.parallel import usable_cores
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -27,8 +30,23 @@ def share_cores(processes: int) -> None:
     torch.set_num_threads(min(torch.get_num_threads(), max(1, cores // processes)))
 
 
-def best_precision(accelerator: str) -> str:
-    if accelerator != "cpu" and torch.cuda.is_available():
+def best_precision(device: str) -> str:
+    """For a kind of device, such as `cpu` or `cuda`."""
+    if device == "cuda":
         return "bf16-mixed" if torch.cuda.is_bf16_supported(False) else "16-mixed"
     # Emulated bf16 is slower than fp32.
-    return "bf16-mixed" if torch.cpu._is_avx512_bf16_supported() else "32-true"
+    is_native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return "bf16-mixed" if is_native else "32-true"
+
+
+@contextmanager
+def full_precision(device: torch.device, enabled: bool = True) -> Iterator[None]:
+    """True fp32: no autocast, and none of the TF32 that newer GPUs use by default."""
+    backends: list[Any] = [torch.backends.cudnn.conv, torch.backends.cuda.matmul] * enabled  # type: ignore[attr-defined]
+    with ExitStack() as stack:
+        for backend in backends:
+            stack.callback(setattr, backend, "fp32_precision", backend.fp32_precision)
+            backend.fp32_precision = "ieee"
+        if enabled:
+            stack.enter_context(torch.autocast(device.type, enabled=False))
+        yield

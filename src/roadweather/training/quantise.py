@@ -12,16 +12,17 @@ import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 from scipy.stats import binomtest
 
-from roadweather.core.errors import InputError
-from roadweather.core.images import Frame
-from roadweather.core.text import percent
-from roadweather.data.base import PhotoData
-from roadweather.nets.classifier import BlockClassifier
-from roadweather.training.export import INPUT, to_onnx, write_model
+from roadweather.data.base import PhotoDataModule
+from roadweather.media.images import Frame
+from roadweather.schema.card import Card
+from roadweather.schema.errors import InputError
+from roadweather.schema.heads import Choice
+from roadweather.schema.text import percent
+from roadweather.training.export import INPUT, write_model
 
 log = logging.getLogger(__name__)
-Judge = Callable[[Path, Iterable[Frame]], np.ndarray]
-"""The class index that the model in a file gives each frame, in the runtime that deploys it."""
+type Judge = Callable[[Path, Iterable[Frame]], list[np.ndarray]]
+"""Each head's verdicts on the frames, by the model in a file, in the runtime that deploys it."""
 _CALIBRATION_BLOCKS = 256
 
 
@@ -35,13 +36,16 @@ class _Frames(CalibrationDataReader):
 
 
 def export_int8(
-    classifier: BlockClassifier, data: PhotoData[Any], path: Path, judge: Judge
+    graph: onnx.ModelProto, card: Card, data: PhotoDataModule[Any], path: Path, judge: Judge
 ) -> None:
-    card, cases = classifier.card, data.scored["val"]
+    cases, train = data.partition.scored["val"], data.partition.train
     with tempfile.TemporaryDirectory() as scratch:
         original, quantised = Path(scratch, "fp32.onnx"), Path(scratch, "int8.onnx")
-        write_model(to_onnx(classifier, fold=True), card, original)
-        shown = data.training_cases(max(16, _CALIBRATION_BLOCKS // card.grid**2))
+        write_model(graph, replace(card, precision="fp32"), original)
+        order = np.random.default_rng(0).permutation(len(train))
+        shown = data.cases(
+            [train[at] for at in order[: max(16, _CALIBRATION_BLOCKS // card.grid**2)]]
+        )
         logging.disable(logging.WARNING)  # the quantiser advises through the root logger
         try:
             quantize_static(
@@ -60,21 +64,34 @@ def export_int8(
         finally:
             logging.disable(logging.NOTSET)
         graph = onnx.load(quantised)
-        labels = np.array([case.label for case in cases])
+        truth = np.stack([data.render(case)[1].truth for case in cases])
         before, after = (
-            judge(model, (data.render(case)[0] for case in cases)) == labels
+            _hits(card, judge(model, (data.render(case)[0] for case in cases)), truth)
             for model in (original, quantised)
         )
-    comparison = (
-        f"validation accuracy {percent(before.mean())} in fp32, {percent(after.mean())} in int8"
-    )
-    if is_clearly_worse(before, after):
-        raise InputError(f"int8 was not written: {comparison}")
-    log.info("On %d frames: %s.", len(cases), comparison)
+    for name in before:
+        comparison = (
+            f"{name} is right on validation for {percent(before[name].mean())} in fp32, "
+            f"{percent(after[name].mean())} in int8"
+        )
+        if is_clearly_worse(before[name], after[name]):
+            raise InputError(f"int8 was not written: {comparison}")
+        log.info("On %d frames: %s.", len(before[name]), comparison)
     # The run's other scores are not this file's.
-    write_model(
-        graph, replace(card, precision="int8", scores={"val/accuracy": float(after.mean())}), path
-    )
+    scores = {"val/accuracy": float(after[card.heads[0].name].mean())} if card.classes else {}
+    write_model(graph, replace(card, precision="int8", scores={**scores}), path)
+
+
+def _hits(card: Card, verdicts: list[np.ndarray], truth: np.ndarray) -> dict[str, np.ndarray]:
+    """For each head's labelled frames: the class is right, or the value is in the interval."""
+    hits = {}
+    for head, verdict, true in zip(card.heads, verdicts, truth.T, strict=True):
+        if isinstance(head, Choice):
+            right = verdict.argmax(axis=1) == true
+        else:
+            right = (verdict[:, 1] <= true) & (true <= verdict[:, 2])
+        hits[head.name] = right[~np.isnan(true)]
+    return hits
 
 
 def is_clearly_worse(before: np.ndarray, after: np.ndarray) -> bool:

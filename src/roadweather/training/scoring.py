@@ -1,127 +1,116 @@
-"""Final scores of the best weights, in one process, each frame exactly once."""
+"""A model's answers on a set of frames, and their scores for each head."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from statistics import mean
+from typing import Any, Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from roadweather.core.blocks import FOGGY, vote
-from roadweather.core.card import Card
-from roadweather.core.errors import InputError
-from roadweather.core.scores import group_scores, score
-from roadweather.core.text import csv_text
-from roadweather.data.base import Case, PhotoData
-from roadweather.nets.classifier import BlockClassifier
-from roadweather.training.calibration import calibrate, calibrated
-from roadweather.training.settings import Calibration
+from roadweather.data.batches import Labels
+from roadweather.nets.heads import calibrated
+from roadweather.schema.heads import Choice, Head
+from roadweather.schema.scores import group_scores, score, score_quantity
 
 
 @dataclass
 class Scored:
-    """A model's answers on one set of frames."""
-
-    cases: Sequence[Case]
-    logits: np.ndarray
-    """(n, blocks, classes), before calibration."""
-    block_labels: np.ndarray
+    logits: list[Tensor]
+    """For each head (n, blocks, width), before calibration."""
+    labels: Labels
     seconds: float
     """Spent in the network."""
 
-    @property
-    def labels(self) -> np.ndarray:
-        return np.array([case.label for case in self.cases])
+    @classmethod
+    def timed(cls, answer: Callable[[], list[Tensor]], labels: Labels) -> Self:
+        start = time.perf_counter()
+        logits = [each.cpu() for each in answer()]
+        targets = [each.cpu() for each in labels.targets]
+        return cls(
+            logits,
+            Labels(targets, labels.truth.cpu(), labels.exact.cpu()),
+            time.perf_counter() - start,
+        )
 
-    def blocks(self, card: Card) -> np.ndarray:
-        return calibrated(self.logits, card.temperature, card.fog_bias)
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        columns = zip(*((*p.logits, *p.labels.targets, *p.labels[1:3]) for p in parts), strict=True)
+        *by_head, truth, exact = map(torch.cat, columns)
+        count, seconds = len(by_head) // 2, sum(part.seconds for part in parts)
+        return cls(by_head[:count], Labels(by_head[count:], truth, exact), seconds)
 
-    def verdicts(self, card: Card) -> np.ndarray:
-        return vote(self.blocks(card), card.quorum)
+    def truth(self, at: int) -> np.ndarray:
+        """The class index or value of each frame for one head, NaN where it is unknown."""
+        return self.labels.truth[:, at].numpy()
 
-
-@torch.inference_mode()
-def answer(
-    classifier: BlockClassifier, data: PhotoData[Any], cases: Sequence[Case], bf16: bool = False
-) -> Scored:
-    device = classifier.scale.device
-    logits, block_labels, seconds = [], [], 0.0
-    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-        for chunk in data.scoring_chunks(cases):
-            frames, _, labels = data.scoring_batch(chunk)
-            start = time.perf_counter()
-            logits.append(
-                classifier.frame_logits(torch.from_numpy(frames).to(device)).cpu().numpy()
-            )
-            seconds += time.perf_counter() - start
-            block_labels.append(labels)
-    return Scored(cases, np.concatenate(logits), np.concatenate(block_labels), seconds)
+    def outputs(self, at: int, head: Head) -> np.ndarray:
+        """What the exported model gives for one head."""
+        return calibrated(head, self.logits[at].double().nan_to_num(0, 0, 0)).numpy()
 
 
-def calibrate_on(
-    classifier: BlockClassifier, sets: dict[str, Scored], settings: Calibration
-) -> None:
-    scored = sets[settings.split]
-    fit_threshold = settings.fit_threshold or not classifier.has_weights
-    quorum = classifier.card.quorum
-    classifier.update_card(
-        **calibrate(scored.logits, scored.labels, quorum, fit_threshold, settings.answered)
-    )
+def flat_scores(
+    scored: Scored, heads: Sequence[Head], groups: Sequence[str | None] = ()
+) -> dict[str, Any]:
+    """The first head's scores, and with several heads each one's under its name.
+
+    `score` ranks checkpoints and runs. It is the mean of the heads' accuracy or skill.
+    """
+    flat: dict[str, Any] = {}
+    ranks = []
+    for at, head in enumerate(heads):
+        known = ~np.isnan(scored.truth(at))
+        if not known.any():
+            continue
+        truth, outputs = scored.truth(at)[known], scored.outputs(at, head)[known]
+        if isinstance(head, Choice):
+            named = [group for group, is_known in zip(groups, known, strict=False) if is_known]
+            scores = _choice_scores(head, truth.astype(int), outputs, named)
+            if head.grid:
+                block_truth = scored.labels.targets[at].argmax(-1).numpy()[known]
+                scores |= _block_scores(head, truth.astype(int), block_truth, outputs)
+        else:
+            scores = score_quantity(truth, head.vote(outputs))
+        ranks.append(scores["accuracy" if isinstance(head, Choice) else "skill"])
+        for prefix in [""] * (at == 0) + [f"{head.name}/"] * (len(heads) > 1):
+            flat |= {f"{prefix}{key}": value for key, value in scores.items()}
+    return flat | ({"score": mean(ranks)} if ranks else {})
 
 
-def check_calibration(settings: Calibration, data: PhotoData[Any], card: Card) -> None:
-    if settings.split not in data.scored:
-        raise InputError(f"calibration.split={settings.split} needs fog data with real/val photos")
-    if settings.fit_threshold and card.task != "fog":
-        raise InputError("calibration.fit_threshold needs fog data")
-
-
-def flat_scores(scored: Scored, card: Card) -> dict[str, Any]:
-    """Precision and recall are those of `foggy` for fog, and the mean over classes otherwise."""
-    labels, verdicts = scored.labels, scored.verdicts(card)
-    result = score(labels, verdicts, card.classes)
-    correct, answered = verdicts.argmax(1) == labels, verdicts.max(1) >= card.min_confidence
+def _choice_scores(
+    head: Choice, truth: np.ndarray, outputs: np.ndarray, groups: Sequence[str | None]
+) -> dict[str, Any]:
+    """Precision and recall are means: over the sought classes, or else over those present."""
+    verdicts = head.vote(outputs)
+    result = score(truth, verdicts, head.classes)
+    correct, answered = verdicts.argmax(1) == truth, verdicts.max(1) >= head.min_confidence
     flat = {key: result[key] for key in ("n", "accuracy", "calibration_error")}
     flat["answered"] = float(answered.mean())
     flat["accuracy_answered"] = float(correct[answered].mean()) if answered.any() else None
-    present = [name for name in card.classes if result["per_class"][name]["n"]]
+    counted = head.sought or [name for name in head.classes if result["per_class"][name]["n"]]
     for key in ("precision", "recall"):
-        by_class = {name: scores[key] for name, scores in result["per_class"].items()}
-        counted = ["foggy"] if card.task == "fog" else present
-        flat[key] = float(np.mean([by_class[name] or 0.0 for name in counted]))
-        flat |= {f"{key}_{name}": value for name, value in by_class.items()}
-    groups = group_scores([case.photo.group for case in scored.cases], correct)
-    flat |= {f"group/{name}": scores["accuracy"] for name, scores in groups.items()}
-    return flat | (_block_scores(scored, card) if card.task == "fog" else {})
+        flat[key] = _mean_over(counted, result, key) or 0.0
+        flat |= {f"{key}_{name}": scores[key] for name, scores in result["per_class"].items()}
+    by_group = group_scores(groups, correct) if groups else {}
+    return flat | {f"group/{name}": scores["accuracy"] for name, scores in by_group.items()}
 
 
-def _block_scores(scored: Scored, card: Card) -> dict[str, Any]:
-    blocks = scored.blocks(card)
-    result = score(scored.block_labels.ravel(), blocks.reshape(-1, 2), card.classes)
+def _block_scores(
+    head: Choice, truth: np.ndarray, block_truth: np.ndarray, outputs: np.ndarray
+) -> dict[str, Any]:
+    result = score(block_truth.ravel(), outputs.reshape(-1, head.width), head.classes)
     flat = {"block_accuracy": result["accuracy"]}
-    flat |= {
-        f"block_{key}": result["per_class"]["foggy"][key] for key in ("precision", "recall", "f1")
-    }
-    for quorum in range(1, card.grid**2 + 1):
-        foggy = score(scored.labels, vote(blocks, quorum), card.classes)["per_class"]["foggy"]
-        flat |= {f"quorum_{quorum}/{key}": foggy[key] for key in ("precision", "recall")}
+    for key in ("precision", "recall", "f1"):
+        flat[f"block_{key}"] = _mean_over(head.sought, result, key)
+    for quorum in range(1, head.blocks + 1):
+        result = score(truth, head.vote(outputs, quorum), head.classes)
+        for key in ("precision", "recall"):
+            flat[f"quorum_{quorum}/{key}"] = _mean_over(head.sought, result, key)
     return flat
 
 
-def predictions_table(sets: dict[str, Scored], card: Card) -> dict[str, str]:
-    """CSV text by set name."""
-    tables = {}
-    for name, scored in sets.items():
-        rows: list[list[Any]] = [["path", "fog", "label", "prediction", "confidence"]]
-        rows[0] += [f"p_{label}" for label in card.classes] + ["foggy_blocks"] * (
-            card.task == "fog"
-        )
-        for case, verdict, blocks in zip(
-            scored.cases, scored.verdicts(card), scored.blocks(card), strict=True
-        ):
-            names = [card.classes[case.label], card.classes[verdict.argmax()]]
-            row = [str(case.photo.path), case.fog, *names, *np.round([verdict.max(), *verdict], 5)]
-            rows.append(row + [int((blocks.argmax(1) == FOGGY).sum())] * (card.task == "fog"))
-        tables[name] = csv_text(rows)
-    return tables
+def _mean_over(classes: Sequence[str], result: dict[str, Any], key: str) -> float | None:
+    values = [result["per_class"][name][key] for name in classes]
+    return None if set(values) == {None} else mean(value or 0.0 for value in values)

@@ -8,61 +8,79 @@ from typing import Any
 import numpy as np
 import torch
 
-from roadweather.core.errors import InputError
-from roadweather.core.probe import out_of_fold
-from roadweather.core.text import percent
-from roadweather.data.base import PhotoData
-from roadweather.data.folder import FolderData
+from roadweather.data.base import PhotoDataModule
+from roadweather.data.own import OwnDataModule
 from roadweather.data.photos import Photo
-from roadweather.nets.classifier import BlockClassifier
+from roadweather.nets.features import last_map
+from roadweather.nets.model import Model
+from roadweather.schema.errors import InputError
+from roadweather.schema.text import percent
 from roadweather.training.imitation import Imitation
-from roadweather.training.settings import Teacher
-from roadweather.training.teacher_features import feature_files
+from roadweather.training.teacher_features import feature_files, read_features
 
 log = logging.getLogger(__name__)
 _WIDTH = 192  # principal components kept; of SigLIP's variance they hold four fifths
 _FITTED_PHOTOS = 600
 
 
-def teach(classifier: BlockClassifier, data: PhotoData[Any], teacher: Teacher) -> Imitation | None:
-    """Soften the labels of `data`, and give the loss for the features, as far as each is asked."""
-    assert teacher.name
-    if teacher.weight and not isinstance(data, FolderData):
-        raise InputError("on fog data, a teacher needs teacher.weight=0 and teacher.features")
-    if teacher.features and classifier.card.grid > 1 and not classifier.card.one_pass:
+def teach(
+    model: Model,
+    data: PhotoDataModule[Any],
+    name: str,
+    weight: float,
+    features: float,
+    device: torch.device,
+) -> Imitation | None:
+    """Soften the first head's labels by `weight`, and give the loss that `features` weighs."""
+    card = model.card
+    if isinstance(data, OwnDataModule):
+        raise InputError(
+            "a teacher cannot follow the batches of your own DataModule; give a Dataset"
+        )
+    if weight and (card.heads[0].grid or not card.classes):
+        raise InputError(
+            "a teacher softens only classes of the whole frame: set teacher.weight=0 and "
+            "teacher.features"
+        )
+    if features and card.grid > 1 and not card.one_pass:
         raise InputError("teacher.features needs whole frames: set data.one_pass=true")
-    photos = list({photo.digest: photo for photo in data.train}.values())
+    stage = last_map(model.network, card.input_size, 1) if features else None
+    if features and not stage:
+        raise InputError("teacher.features needs a convolutional network")
+    photos = list({photo.digest: photo for photo in data.partition.train}.values())
     with torch.random.fork_rng():  # the run must not depend on what was cached
-        maps = _compressed(feature_files(teacher.name, photos))
-    if teacher.weight and isinstance(data, FolderData):
+        maps = _compressed(feature_files(name, photos, device))
+    if weight:
         known = [at for at, photo in enumerate(photos) if photo.label in data.classes]
-        features = maps.mean(axis=(1, 2), dtype=np.float32)[known]
-        _soften_labels(data, [photos[at] for at in known], features, teacher.weight)
-    if not teacher.features:
+        pooled = maps.mean(axis=(1, 2), dtype=np.float32)[known]
+        _soften_labels(data, [photos[at] for at in known], pooled, weight)
+    if not stage:
         return None
     data.teacher_rows = {photo.digest: row for row, photo in enumerate(photos)}
-    return Imitation(classifier, torch.from_numpy(maps).permute(0, 3, 1, 2))
+    return Imitation(*stage[:2], torch.from_numpy(maps).permute(0, 3, 1, 2), features)
 
 
 def _compressed(files: Sequence[Path]) -> np.ndarray:
     """Maps (photos, side, side, width), less what all photos share at each place."""
-    sample = np.stack([np.load(file) for file in files[:: len(files) // _FITTED_PHOTOS + 1]])
+    sample = np.stack([read_features(file) for file in files[:: len(files) // _FITTED_PHOTOS + 1]])
     mean = sample.mean(axis=0, dtype=np.float32)
     centred = (sample - mean).reshape(-1, mean.shape[-1])
     axes = np.linalg.eigh(centred.T @ centred)[1][:, -_WIDTH:].copy()
     maps = np.empty((len(files), *mean.shape[:2], axes.shape[1]), np.float16)
     for row, file in enumerate(files):
-        maps[row] = np.tensordot(np.load(file) - mean, axes, 1)
+        maps[row] = np.tensordot(read_features(file) - mean, axes, 1)
     return maps
 
 
 def _soften_labels(
-    data: FolderData, photos: Sequence[Photo], features: np.ndarray, weight: float
+    data: PhotoDataModule[Any], photos: Sequence[Photo], features: np.ndarray, weight: float
 ) -> None:
-    labels = np.array([data.classes.index(photo.label) for photo in photos])
+    from roadweather.data.probe import out_of_fold  # scikit-learn is slow to import
+
+    labels = np.array([data.classes.index(str(photo.label)) for photo in photos])
     opinions = out_of_fold(features, labels, np.arange(len(photos)))
     agreement = (opinions.argmax(1) == labels).mean()
     log.info("The teacher agrees with %s of the training labels.", percent(agreement))
     for photo, opinion in zip(photos, opinions, strict=True):
-        label = data.target(photo.label)
+        label = data.labels_of(photo).targets[0]
         data.teacher_targets[photo.digest] = label + weight * (opinion - label)

@@ -3,7 +3,9 @@
 import hashlib
 import logging
 import math
+import zipfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,12 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
-from roadweather.core.errors import InputError
-from roadweather.core.files import cache_folder, replacing
 from roadweather.data.photos import Photo
+from roadweather.media.finding import is_litter
+from roadweather.media.fingerprints import digest
 from roadweather.nets.zoo import create_timm_model
+from roadweather.schema.errors import InputError
+from roadweather.schema.storage import cache_folder, replacing
 from roadweather.training.machine import best_precision
 
 log = logging.getLogger(__name__)
@@ -26,33 +30,55 @@ _Encoder = Callable[[Tensor], Tensor]
 """Images (n, 3, size, size) from 0 to 1, to feature maps (n, width, side, side)."""
 
 
-def feature_files(name: str, photos: Sequence[Photo]) -> list[Path]:
+def feature_files(name: str, photos: Sequence[Photo], device: torch.device) -> list[Path]:
     """An array (cells, cells, width) for each photo, so that all runs that use it share it."""
-    key = ascii([name, photos[0].cache.size, _CELLS]).encode()
+    key = ascii([teacher_identity(name), photos[0].cache.size, _CELLS]).encode()
     folder = cache_folder("teacher") / hashlib.sha256(key).hexdigest()[:16]
-    files = [folder / f"{photo.digest}.npy" for photo in photos]
-    if missing := [pair for pair in zip(photos, files, strict=True) if not pair[1].exists()]:
-        _compute(name, missing)
+    files = [folder / f"{photo.digest}.npz" for photo in photos]
+    if missing := [pair for pair in zip(photos, files, strict=True) if not _is_intact(pair[1])]:
+        _compute(name, missing, device)
     return files
 
 
+def teacher_identity(name: str) -> str:
+    """A folder is known by its content, and a published model by its name."""
+    folder = Path(name)
+    if not folder.is_dir():
+        return name
+    files = sorted(file for file in folder.iterdir() if file.is_file() and not is_litter(file.name))
+    return hashlib.sha256(" ".join(map(digest, files)).encode()).hexdigest()[:32]
+
+
+def read_features(file: Path) -> np.ndarray:
+    with np.load(file) as archive:
+        return archive["cells"]
+
+
+def _is_intact(file: Path) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
+        return archive.testzip() is None
+    return False
+
+
 @torch.inference_mode()
-def _compute(name: str, missing: Sequence[tuple[Photo, Path]]) -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    encode = (_siglip_encoder if "/" in name else _timm_encoder)(name, device)
+def _compute(name: str, missing: Sequence[tuple[Photo, Path]], device: torch.device) -> None:
+    is_siglip = "/" in name or Path(name).is_dir()
+    encode = (_siglip_encoder if is_siglip else _timm_encoder)(name, device)
     log.info("The teacher looks at %d photos, once.", len(missing))
     for start in trange(0, len(missing), _BATCH, desc="Teacher", leave=False, disable=None):
         photos, files = zip(*missing[start : start + _BATCH], strict=True)
         frames = [cv2.resize(p.frame, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA) for p in photos]
         images = torch.from_numpy(np.stack(frames)).to(device).permute(0, 3, 1, 2) / 255
-        with torch.autocast(device, torch.bfloat16, enabled=best_precision("auto") == "bf16-mixed"):
+        with torch.autocast(
+            device.type, torch.bfloat16, best_precision(device.type) == "bf16-mixed"
+        ):
             maps = functional.adaptive_avg_pool2d(encode(images).float(), _CELLS)
         for file, cells in zip(files, maps.permute(0, 2, 3, 1).half().cpu().numpy(), strict=True):
             with replacing(file) as partial:
-                np.save(partial, cells)
+                np.savez(partial, cells=cells)
 
 
-def _timm_encoder(name: str, device: str) -> _Encoder:
+def _timm_encoder(name: str, device: torch.device) -> _Encoder:
     from torchvision.transforms import Normalize
 
     model = create_timm_model(name, _SIZE, pretrained=True, num_classes=0).to(device).eval()
@@ -68,7 +94,7 @@ def _timm_encoder(name: str, device: str) -> _Encoder:
     return encode
 
 
-def _siglip_encoder(name: str, device: str) -> _Encoder:
+def _siglip_encoder(name: str, device: torch.device) -> _Encoder:
     """The image tower, from huggingface.co or a folder."""
     import transformers
 

@@ -1,0 +1,3 @@
+defaults: [cross_entropy, _self_]
+
+label_smoothing: 0.1

@@ -1,0 +1,5 @@
+# @package _global_
+# The bare network, from random weights.
+defaults: [pretraining, _self_]
+
+pretrained: false

@@ -1,2 +1,0 @@
-# @package _global_
-# Arms of sweep=contributions. This is the last; each earlier one lacks one thing more.

@@ -1,0 +1,1 @@
+"""From a list of cameras to their states, without torch."""

@@ -1,1 +1,0 @@
-"""What training and inference share. Needs no torch."""

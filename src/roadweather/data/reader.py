@@ -1,0 +1,82 @@
+"""Reading a data set's photos, and naming what was read."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from roadweather.data import stand_in
+from roadweather.data.photos import Photo, content_hash, load_photos
+from roadweather.data.scenes import demo_folder
+from roadweather.data.settings import Extra, Settings, require_root
+from roadweather.media.label_table import Wanted
+from roadweather.media.samples import Sample, read_samples
+from roadweather.schema.card import Card
+from roadweather.schema.names import normalise
+
+
+class Reader:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.loaded: list[Photo] = []
+        self.barred: list[Photo] = []
+        """What `commercial_only` keeps out of training."""
+        self.source = ""
+
+    def root(self, demo_subfolder: str) -> Path:
+        settings = self.settings
+        root = (
+            demo_folder(settings.scenes) / demo_subfolder
+            if settings.demo
+            else require_root(settings)
+        )
+        self.source = root.resolve().name
+        return root
+
+    def samples(
+        self,
+        source: Path,
+        columns: Sequence[str] | None = (),
+        group_level: int | None = None,
+        classes: Sequence[str] = (),
+    ) -> list[Sample]:
+        """With `columns` None, no labels are needed."""
+        wanted = Wanted(columns, required=columns is not None, lenient=self.settings.rules == 1)
+        named = {*map(normalise, classes), *self.settings.class_map}
+        return read_samples(source, group_level, wanted, named)
+
+    def load(self, samples: list[Sample], source: Path) -> list[Photo]:
+        settings, allowed = self.settings, []
+        for photo in load_photos(samples, source, settings.frame_size, settings.skip_unreadable):
+            self.loaded.append(photo)
+            may_train = photo.split not in ("val", "test")
+            if settings.commercial_only and may_train and stand_in.is_non_commercial(photo.path):
+                self.barred.append(photo)
+            else:
+                allowed.append(photo)
+        return allowed
+
+    def extras(self, columns: Sequence[str] = ()) -> list[tuple[Extra, list[Photo], set[str]]]:
+        """The photos of each `data.extra`, and the groups that it keeps for testing."""
+        sets = []
+        for extra in self.settings.extra:
+            samples = self.samples(extra.root, None if extra.label else columns)
+            if extra.label or extra.root.is_dir():  # one label: that of the first head
+                missing = [None] * (len(columns) - 1)
+                samples = [s.labelled(extra.label or s.label, *missing) for s in samples]
+            tested = {s.group for s in samples if s.split == "test" and s.group}
+            photos = self.load([s for s in samples if s.split != "test"], extra.root)
+            sets.append((extra, photos, tested))
+        return sets
+
+    def identity(self, card: Card) -> dict[str, str]:
+        found = {label for photo in self.loaded for label in photo.labels}
+        if unused := sorted(self.settings.class_map.keys() - found):
+            self.settings.refuse_unused(f"no photo has the label '{unused[0]}'", "class_map")
+        return {"name": self.settings.name or self._name(card), "hash": content_hash(self.loaded)}
+
+    def _name(self, card: Card) -> str:
+        if self.settings.demo:
+            return "generated scenes"
+        if stand_in.is_stand_in(photo.path for photo in self.loaded):
+            return f"open stand-in ({self.source})"
+        is_weather4 = len(self.loaded) == 4983 and len(card.classes) == 4
+        return "WeatherDataset-4" if is_weather4 else self.source

@@ -1,0 +1,160 @@
+"""Label tables as spreadsheets save them."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, product
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple
+
+from roadweather.schema.errors import InputError
+from roadweather.schema.names import SPLITS, normalise
+
+MAX_TABLE_BYTES = 256 * 2**20
+# The first name of each list settles which column is meant, if the header has several.
+_SPELLINGS = {
+    "path": ["path", "filepath", "imagepath", "file", "filename", "image", "photo"],
+    "label": ["label", "class", "weather", "condition"],
+    "split": ["split"],
+    "group": ["group", "camera"],
+}
+_OTHER_GROUPS = ["cameraid", "cameraname", "camerano", "cam", "camid", "groupid", "site", "siteid"]
+_ADVICE = {
+    "label": "say which to use (train: data.heads=[{0}]; eval: --column {0}), or name it `label`",
+    "path": "name the right one `path`",
+}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which labels to read from a table."""
+
+    columns: Sequence[str] | None = ()
+    """By default, the one column that is spelt like a label. None reads no labels."""
+    required: bool = True
+    lenient: bool = False
+    """Take the first column that fits, and every cell as it is."""
+
+
+class Row(NamedTuple):
+    photo: Path
+    cells: tuple[str, ...]
+    """One for each label column. They are empty for a column that the table lacks."""
+    split: str | None
+    group: str | None
+
+
+def read_label_table(table: Path, wanted: Wanted) -> Iterator[tuple[int, Row]]:
+    """The number and content of each row, once. Paths are relative to the table."""
+    seen: dict[Path, tuple[int, Row]] = {}
+    for line, (path, split, group, *labels) in _records(table, wanted):
+        if not path:
+            if any(labels):
+                raise InputError(f"{table}, row {line}: a label without a path")
+            continue
+        if split and split.lower() not in SPLITS:
+            raise InputError(f"{table}, row {line}: the split '{split}' is not train, val or test")
+        photo, cells = _locate(table.parent, path), tuple(map(normalise, labels))
+        row = Row(photo, cells, SPLITS.get(split.lower()), normalise(group) or None)
+        first_line, first = seen.setdefault(photo, (line, row))
+        if first != row:
+            raise InputError(f"{table}, rows {first_line} and {line} disagree about {photo.name}")
+        if first_line == line:
+            yield line, row
+
+
+def column_names(table: Path) -> list[str]:
+    return _header(table)[0]
+
+
+def plain(name: str) -> str:
+    """A column's name without what people vary: case, spaces, dashes and underscores."""
+    return re.sub(r"[\s_-]", "", normalise(name))
+
+
+def _records(table: Path, wanted: Wanted) -> Iterator[tuple[int, list[str]]]:
+    """The path, split, group and labels of each row."""
+    header, rows = _header(table)
+    columns = [_column(table, header, role, wanted) for role in ("path", "split", "group")]
+    labels: list[int | None] = [None]
+    if wanted.columns:
+        labels = [_only(table, header, [plain(name)], "") for name in wanted.columns]
+    elif wanted.columns is not None:
+        labels = [_column(table, header, "label", wanted)]
+    if wanted.required and all(at is None for at in labels):
+        names = " or ".join(wanted.columns or ["label"])
+        raise InputError(
+            f"{table} needs a header row with path and {names}, and has only: {', '.join(header)}"
+            + "; data.heads=[NAME] learns another column" * (not wanted.columns)
+        )
+    try:
+        for row in rows:
+            cells = dict(enumerate(row))
+            # Tables pasted together repeat their header.
+            if plain(cells.get(columns[0] or 0, "")) not in _SPELLINGS["path"]:
+                yield rows.line_num, [cells.get(at, "").strip() for at in columns + labels]  # type: ignore[arg-type]
+    except csv.Error as error:
+        raise InputError(f"{table}, row {rows.line_num}: {error}") from None
+
+
+def _header(table: Path) -> tuple[list[str], Any]:
+    """The first row that names a path column, and a reader of the rows below it."""
+    text = _read_text(table)
+    # One word alone may be a title, so a wider header comes first.
+    for width, delimiter in product((2, 1), ",;\t|"):
+        rows = csv.reader(
+            io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
+        with suppress(csv.Error):  # the delimiter is another one
+            for row in islice(rows, 50):
+                names = [name for name in map(plain, row) if name]
+                if len(names) >= width and any(name in _SPELLINGS["path"] for name in names):
+                    return [cell.strip() for cell in row], rows
+    raise InputError(f"{table} needs a header row with: path, label")
+
+
+def _column(table: Path, header: list[str], role: str, wanted: Wanted) -> int | None:
+    names, spellings = [plain(cell) for cell in header], _SPELLINGS[role]
+    if wanted.lenient:
+        return next((names.index(name) for name in spellings if name in names), None)
+    if role == "group":  # from the most to the least telling
+        choices = [spellings[:1], spellings[1:], *([name] for name in _OTHER_GROUPS)]
+    else:
+        choices = [spellings[:1], spellings[1:]]
+    found = (_only(table, header, choice, _ADVICE.get(role, "")) for choice in choices)
+    return next((at for at in found if at is not None), None)
+
+
+def _only(table: Path, header: list[str], spellings: list[str], advice: str) -> int | None:
+    found = [at for at, cell in enumerate(header) if plain(cell) in spellings]
+    if len(found) > 1:
+        first, second = (header[at] for at in found[:2])
+        if plain(first) == plain(second):
+            raise InputError(f"{table} has two columns named {first}: rename one")
+        raise InputError(f"{table} has the columns {first} and {second}: {advice.format(first)}")
+    return found[0] if found else None
+
+
+def _read_text(table: Path) -> str:
+    if table.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError(f"{table} is larger than the limit of {MAX_TABLE_BYTES // 2**20} MB")
+    try:
+        return table.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{table} is not UTF-8 text: save it as 'CSV UTF-8'") from None
+
+
+def _locate(folder: Path, written: str) -> Path:
+    """The photo that a cell names, which may have been written on Windows or macOS."""
+    direct = folder / written.replace("\\", "/")
+    if direct.exists():
+        return direct
+    guesses = [Path(unicodedata.normalize(form, str(direct))) for form in ("NFC", "NFD")]
+    windows = PureWindowsPath(written)
+    if windows.drive:  # the table has moved with its photos: keep the longest tail that is here
+        guesses += [folder.joinpath(*windows.parts[at:]) for at in range(1, len(windows.parts))]
+    return next((guess for guess in guesses if guess.exists()), direct)

@@ -1,0 +1,56 @@
+"""The torch side of heads: an answer for each block, and calibrated outputs."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from roadweather.nets.features import last_map, watching
+from roadweather.schema.card import Card
+from roadweather.schema.errors import InputError
+from roadweather.schema.heads import Head, Quantity
+
+
+class Cells(nn.Module):
+    """Lets any convolutional network answer for all blocks in one pass.
+
+    A block's logits are the frame's, corrected by what the last feature map holds at that place.
+    """
+
+    pool: Tensor
+
+    def __init__(self, network: nn.Module, card: Card) -> None:
+        super().__init__()
+        if (found := last_map(network, card.input_size, card.grid)) is None:
+            raise InputError(
+                f"to answer for all blocks at once, the network needs a feature map of "
+                f"{card.grid} x {card.grid} or more"
+            )
+        self.stage, width, side = found
+        self.correction = nn.Conv1d(width, len(card.labels), 1)  # it keeps its name in ONNX
+        # Pooling as a matrix, since ONNX has adaptive pooling only for sides that divide.
+        shares = functional.adaptive_avg_pool1d(torch.eye(side), card.grid).contiguous()
+        self.register_buffer("pool", torch.kron(shares, shares), persistent=False)
+
+    def forward(self, network: nn.Module, images: Tensor) -> Tensor:
+        """Logits (n, blocks, outputs)."""
+        stage = network.get_submodule(self.stage)
+        with watching([stage]) as maps:
+            logits = network(images)
+        return logits[:, None] + self.correction(maps[stage].flatten(2) @ self.pool).transpose(1, 2)
+
+
+def calibrated(head: Head, logits: Tensor) -> Tensor:
+    """(..., width) to a choice's probabilities, or to a quantity's value, low and high."""
+    if isinstance(head, Quantity):
+        scaled = torch.cat([logits, logits - head.margin, logits + head.margin], dim=-1)
+        values = scaled * head.spread + head.centre
+        return values.exp() if head.log else values
+    if head.bias:
+        is_last = torch.arange(head.width, device=logits.device) == head.width - 1
+        logits = logits + head.bias * is_last.to(logits.dtype)
+    return (logits / head.temperature).softmax(dim=-1)
+
+
+def standardised(head: Quantity, values: Tensor) -> Tensor:
+    """Values on the scale of the network's output."""
+    return ((values.clamp(min=1e-30).log() if head.log else values) - head.centre) / head.spread

@@ -1,0 +1,1 @@
+"""Run folders, their identity, sweeps and tracking: Hydra around `training`."""

@@ -1,0 +1,129 @@
+"""The data and the module that a run's settings describe."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from pytorch_lightning import Trainer
+from torch import nn
+
+from roadweather.data.base import PhotoDataModule
+from roadweather.data.own import adapt
+from roadweather.nets.network import is_ours, shape_arguments
+from roadweather.runs.settings import Calibration, RunSettings
+from roadweather.runs.targets import accepted, build, maker
+from roadweather.schema.card import Card
+from roadweather.schema.errors import InputError, checking
+from roadweather.schema.heads import Choice
+from roadweather.schema.keys import flatten, is_under
+from roadweather.training.modules import HeadsModule
+
+
+def build_data(node: Mapping[str, Any], seed: int) -> PhotoDataModule[Any]:
+    torch.manual_seed(0)  # a user's random split must not move with the run's seed
+    data = adapt(build(node, "data"))
+    data.seed = seed
+    return data
+
+
+def build_network(node: Mapping[str, Any], card: Card, download: bool) -> nn.Module:
+    make = maker(
+        {**node, "pretrained": False}
+        if node.get("pretrained") and not download and is_ours(node)
+        else node,
+        "model",
+    )
+    shape = shape_arguments(make.func, card)
+    if wrong := [key for key in shape if node.get(key, shape[key]) != shape[key]]:
+        raise InputError(f"model.{wrong[0]} is set by the data, to {shape[wrong[0]]}")
+    with checking("model"):
+        network = make(**shape)
+    if not isinstance(network, nn.Module):
+        raise InputError(f"model._target_ must make a torch.nn.Module, not {type(network)}")
+    return network
+
+
+def build_module(
+    settings: RunSettings, data: PhotoDataModule[Any], trainer: Trainer, download: bool
+) -> HeadsModule:
+    _check_heads(settings, data)
+    torch.manual_seed(settings.seed)
+    network = build_network(settings.model, data.card, download)
+    make_optimizer = maker(_with_fused(settings.optimizer, trainer), "optimizer")
+    schedule = dict(settings.schedule or {})
+    interval = schedule.pop("interval", "step")
+    if interval not in ("step", "epoch"):
+        raise InputError(f"schedule.interval={interval}: should be step or epoch")
+
+    def make_schedule(optimizer: torch.optim.Optimizer, length: int) -> Any:
+        make = maker(schedule, "schedule")
+        with checking("schedule"):
+            return make(optimizer, **accepted(make, {"total_steps": length, "T_max": length}))
+
+    with checking("optimizer"):  # now, so that a mistake leaves no folder
+        trial = make_optimizer([torch.zeros(2, 2)])
+    if schedule:
+        make_schedule(trial, 100)
+    module = HeadsModule(
+        network,
+        data.card.heads,
+        lr=settings.optimizer.get("lr"),
+        optimizer=make_optimizer,
+        schedule=make_schedule if schedule else None,
+        schedule_interval=interval,
+        loss=build(settings.loss, "loss") if settings.loss else None,
+    )
+    module.exact_scores = settings.exact_scores
+    spec = settings.model if is_ours(settings.model) else {"_target_": settings.model["_target_"]}
+    module.model.follow(replace(data.card, network=spec, config=_shareable(settings)))
+    return module
+
+
+def _with_fused(optimizer: dict[str, Any], trainer: Trainer) -> dict[str, Any]:
+    """`fused: null` means wherever that is safe."""
+    hindrance = None
+    if trainer.gradient_clip_val:
+        hindrance = "Lightning cannot clip a fused optimizer's gradients"
+    elif trainer.precision == "16-mixed" and optimizer.get("momentum"):
+        hindrance = "with a loss scaler, a skipped first step leaves its momentum uninitialised"
+    if optimizer.get("fused") and hindrance:
+        raise InputError(f"optimizer.fused=true is unsafe here: {hindrance}")
+    is_automatic = optimizer.get("fused", False) is None
+    return optimizer | ({"fused": not hindrance} if is_automatic else {})
+
+
+def _check_heads(settings: RunSettings, data: PhotoDataModule[Any]) -> None:
+    calibration, choices = (
+        settings.calibration,
+        [h for h in data.card.heads if isinstance(h, Choice)],
+    )
+    if calibration.split not in data.partition.scored:
+        raise InputError(f"calibration.split={calibration.split} needs data with real/val photos")
+    if calibration.fit_threshold and not any(head.width == 2 for head in choices):
+        raise InputError("calibration.fit_threshold needs a head of two classes")
+    if not choices and calibration != Calibration():
+        raise InputError("calibration would have no effect: no head has classes")
+    if not choices and "CrossEntropyLoss" not in (settings.loss or {}).get(
+        "_target_", "CrossEntropyLoss"
+    ):
+        raise InputError("loss would have no effect: it is for classes, and no head has any")
+
+
+def _shareable(settings: RunSettings) -> dict[str, Any]:
+    """The config for the card. Models get passed on, so it names files without their folders."""
+
+    def shortened(value: Any) -> Any:
+        if isinstance(value, list | dict):
+            return (
+                [*map(shortened, value)]
+                if isinstance(value, list)
+                else {k: shortened(v) for k, v in value.items()}
+            )
+        return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+
+    flat = flatten(settings.model_dump())
+    return {
+        key: shortened(value) for key, value in flat.items() if not is_under(key, "logger", "sweep")
+    }

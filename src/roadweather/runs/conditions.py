@@ -1,0 +1,137 @@
+"""A setting takes effect or is refused. These keys depend on another one."""
+
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from roadweather.data.settings import BY_TARGET
+from roadweather.runs.settings import RunSettings
+from roadweather.schema.keys import is_under
+
+type Flat = Mapping[str, Any]
+NO_DEFAULT = object()
+
+
+class Condition(NamedTuple):
+    keys: str
+    """Separated by spaces. A group's name stands for all its keys."""
+    switch: str
+    """The key that decides. Typing it may switch off what a recipe has set."""
+    holds: Callable[[Flat], object]
+    otherwise: str
+
+
+def _is_set(key: str) -> Callable[[Flat], object]:
+    return lambda config: any(value for name, value in config.items() if is_under(name, key))
+
+
+CONDITIONS = (
+    Condition(
+        "teacher.weight teacher.features",
+        "teacher.name",
+        _is_set("teacher.name"),
+        "there is no teacher.name",
+    ),
+    Condition(
+        "teacher.name",
+        "teacher.weight",
+        lambda config: config.get("teacher.weight") or config.get("teacher.features"),
+        "teacher.weight and teacher.features are 0",
+    ),
+    Condition(
+        "pretrained",
+        "model",
+        lambda config: config.get("model.pretrained"),
+        "this model has no pretrained weights, or starts from init; model=timm has them",
+    ),
+    Condition(
+        "data.crop",
+        "data.augment",
+        lambda config: config.get("data.augment", True),
+        "data.augment is false",
+    ),
+    Condition(
+        "data.scenes",
+        "data.demo",
+        lambda config: config.get("data.demo", True),
+        "data.demo is false",
+    ),
+    Condition(
+        "data.root",
+        "data.demo",
+        lambda config: not config.get("data.demo"),
+        "the scenes are generated; use data=folder",
+    ),
+    Condition(
+        "upload",
+        "logger",
+        lambda config: "wandb" in str(config.get("logger._target_")),
+        "W&B is not among the loggers",
+    ),
+    Condition("trainer.log_every_n_steps", "logger", _is_set("logger"), "there is no logger"),
+    Condition(
+        "trainer.min_epochs trainer.min_steps",
+        "callbacks",
+        lambda config: any(
+            _is_set(key)(config) for key in ("callbacks", "trainer.callbacks", "trainer.max_time")
+        ),
+        "nothing stops the run early",
+    ),
+    Condition("trainer.logger", "", lambda _: False, "logger= chooses the loggers"),
+    Condition("trainer.limit_predict_batches", "", lambda _: False, "a run does not predict"),
+    Condition(
+        "optimizer schedule loss teacher callbacks",
+        "model",
+        lambda config: not str(config.get("model._target_")).endswith(".DarkChannel"),
+        "this model has no weights to train",
+    ),
+)
+
+
+def idle_keys(config: Flat) -> dict[str, Condition]:
+    """The keys that have no effect in this config."""
+    return {
+        key: condition
+        for condition in CONDITIONS
+        if not condition.holds(config)
+        for key in config
+        if is_under(key, *condition.keys.split())
+    }
+
+
+def ignored(config: Flat, typed: Collection[str]) -> dict[str, str]:
+    """What the user asked for in vain, and why. To switch off what is off anyway is harmless."""
+    found = {}
+    for key, condition in idle_keys(config).items():
+        is_custom = default_of(key, config) not in (NO_DEFAULT, config[key])
+        is_asked = is_under(key, *typed) or (is_custom and not is_under(condition.switch, *typed))
+        if config[key] and is_asked and (key in typed or is_custom or key.endswith("_target_")):
+            found[key.removesuffix("._target_")] = condition.otherwise
+    if (
+        config.get("pretrained") is False
+        and config.get("model.pretrained")
+        and "pretrained" in typed
+    ):
+        found["pretrained"] = "model.pretrained is true"
+    return found
+
+
+def default_of(key: str, config: Flat) -> Any:
+    """Of one of our own keys, or `NO_DEFAULT`."""
+    path = key.split(".")
+    kind: Any = RunSettings
+    if path[0] == "data":
+        kind, path = BY_TARGET.get(config.get("data._target_", "")), path[1:]
+    for name in path:
+        if not (
+            isinstance(kind, type) and issubclass(kind, BaseModel) and name in kind.model_fields
+        ):
+            return NO_DEFAULT
+        field = kind.model_fields[name]
+        kind = field.annotation
+    with suppress(ValueError):  # it is required, or computed
+        return to_jsonable_python(field.default)
+    return NO_DEFAULT

@@ -1,0 +1,44 @@
+"""The few lines that end a run."""
+
+from roadweather.runs.folder import RunFolder
+from roadweather.schema.text import aligned, duration, percent, printable
+
+_COLUMNS = {
+    "choice": ("accuracy", "precision", "recall"),
+    "quantity": ("mean_error", "spearman", "in_interval"),
+}
+
+
+def summary(folder: RunFolder) -> str:
+    metrics, record = folder.metrics(), folder.record()
+    lines = ["Data: {name}, hash {hash}".format(**record["dataset"])]
+    sets = list(dict.fromkeys(key.partition("/")[0] for key in metrics if key.endswith("/n")))
+    for head, kind in record["heads"].items():
+        title = head if len(record["heads"]) > 1 else ""
+        rows = [[title, "frames", *(key.replace("_", " ") for key in _COLUMNS[kind])]]
+        for name in sets:
+            if f"{(prefix := '/'.join(filter(None, [name, title])))}/n" in metrics:
+                scores = (formatted(key, metrics[f"{prefix}/{key}"]) for key in _COLUMNS[kind])
+                rows.append([name, metrics[f"{prefix}/n"], *scores])
+        lines.append(aligned(rows))
+    groups = [
+        [key.removeprefix("test/group/"), percent(value)]
+        for key, value in metrics.items()
+        if key.startswith("test/group/")
+    ]
+    if groups:
+        lines.append(aligned([["test group", "accuracy"], *groups]))
+    if "before/accuracy" in metrics:
+        before, after = (percent(metrics.get(f"{name}/accuracy")) for name in ("before", "test"))
+        lines.append(f"Held-out accuracy: {before} before fine-tuning, {after} after")
+    if rate := metrics["train/images_per_second"]:
+        lines.append(f"Trained for {duration(metrics['train/seconds'])} at {rate:.0f} images/s")
+    lines[0] = printable(lines[0])
+    return "\n".join([*lines, f"Run folder: {printable(folder.path)}"])
+
+
+def formatted(score: str, value: float | None) -> str:
+    """Shares as percentages, and other scores as numbers."""
+    if value is not None and score.endswith(("mean_error", "spearman")):
+        return f"{float(f'{value:.3g}'):g}"
+    return percent(value)

@@ -1,0 +1,1 @@
+"""Plain types, and the formats in which they are stored."""

@@ -1,0 +1,93 @@
+"""A head is one question that a model answers, for the frame or for each block of a grid."""
+
+from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
+
+import numpy as np
+
+INTERVAL = 0.8
+"""The share of true values that a quantity's interval is calibrated to hold."""
+
+
+@dataclass(frozen=True)
+class _Head:
+    name: str
+    _: KW_ONLY
+    grid: int | None = None
+    """Blocks along each side of the frame, or None for one answer about the whole of it."""
+
+    @property
+    def blocks(self) -> int:
+        return (self.grid or 1) ** 2
+
+
+@dataclass(frozen=True)
+class Choice(_Head):
+    """One of several classes. By block, the first is the background, such as `clear`."""
+
+    classes: list[str]
+    _: KW_ONLY
+    quorum: int = 1
+    """How many blocks must show a class before the frame has it."""
+    temperature: float = 1.0
+    bias: float = 0.0
+    """Added to the logit of the last class, which moves the threshold between two."""
+    min_confidence: float = 0.0
+    """A verdict below it is `uncertain`."""
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    @property
+    def sought(self) -> list[str]:
+        """The classes that a head by block looks for."""
+        return self.classes[1:] if self.grid else []
+
+    def vote(self, probabilities: np.ndarray, quorum: int | None = None) -> np.ndarray:
+        """(..., blocks, classes) to the frame's probabilities (..., classes).
+
+        The frame has a class as surely as its `quorum`-th surest block. It therefore passes a
+        threshold exactly when `quorum` blocks do, and keeps a confidence that can be calibrated.
+        """
+        if probabilities.shape[-2] == 1:
+            return probabilities[..., 0, :]
+        rank, ordered = quorum or self.quorum, np.sort(probabilities, axis=-2)
+        verdict = np.concatenate([ordered[..., rank - 1, :1], ordered[..., -rank, 1:]], axis=-1)
+        return verdict / verdict.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantity(_Head):
+    """A number with an interval. The network learns (value - centre) / spread."""
+
+    centre: float = 0.0
+    spread: float = 1.0
+    log: bool = False
+    """Whether it learns the logarithm, so that errors count as ratios."""
+    margin: float = 0.0
+    """Half the interval's width, in spreads."""
+    width = 1
+
+    def vote(self, estimates: np.ndarray, quorum: int | None = None) -> np.ndarray:
+        """(..., blocks, 3) to the frame's value, low and high: those of the median block."""
+        return np.median(estimates, axis=-2)
+
+
+type Head = Choice | Quantity
+
+
+def block_boxes(width: int, height: int, grid: int) -> list[tuple[int, int, int, int]]:
+    """(left, top, right, bottom) of each block in reading order. They tile the frame."""
+    columns = [round(width * step / grid) for step in range(grid + 1)]
+    rows = [round(height * step / grid) for step in range(grid + 1)]
+    return [
+        (left, top, right, bottom)
+        for top, bottom in pairwise(rows)
+        for left, right in pairwise(columns)
+    ]
+
+
+def majority(blocks: int) -> int:
+    """The quorum at which a tie goes to the sought class."""
+    return (blocks + 1) // 2
