@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from roadweather.nets.depthwise import speed_up_depthwise
-from roadweather.nets.resize import Resize
+from roadweather.nets.resize import resize
 from roadweather.nets.spectral import SpectralConv2d
 from roadweather.nets.stem import Stem
 
@@ -60,4 +60,4 @@ def test_depthwise_convolution(kernel, stride, size):
 def test_resize_is_bilinear(size):
     frames = torch.randint(256, (2, 48, 48, 3), dtype=torch.uint8, generator=torch.Generator())
     plain = nn.Upsample(size, mode="bilinear")(frames.permute(0, 3, 1, 2).float())
-    assert torch.allclose(Resize(48, size)(frames).permute(0, 3, 1, 2), plain, atol=0.01)
+    assert torch.allclose(resize(frames, 48, size).permute(0, 3, 1, 2), plain, atol=0.01)

@@ -62,9 +62,8 @@ def test_eval_scores_the_head_that_is_asked_for(cli, heads_run, scene):
     rows = ["path,weather,fog,density"]
     for number, opacity in enumerate([0, 0, 0.5, 0.7, 0.9]):
         banked(scene, opacity).save(f"{number}.png")
-        rows.append(
-            f"{number}.png,{'' if opacity else 'sun'},{'fog' if opacity else 'clear'},{opacity * 2 / 3}"
-        )
+        classes = ",fog" if opacity else "sun,clear"
+        rows.append(f"{number}.png,{classes},{opacity * 2 / 3}")
     Path("labels.csv").write_text("\n".join(rows))
 
     def scored(*words):
@@ -86,7 +85,8 @@ def test_the_report_has_a_column_for_each_head(cli, heads_run):
 
 def test_each_choice_has_its_own_camera_state(cli, heads_run, scene):
     write_video("clip.mp4", [scene("snowy", number) for number in range(8)], rate=2)
-    events = json_lines(cli("watch", "clip.mp4", "--model", heads_run).out)
+    Path("cameras.yaml").write_text("cameras: {road: {source: clip.mp4, min_confidence: 0.5}}")
+    events = json_lines(cli("watch", "cameras.yaml", "--model", heads_run).out)
     assert {event["model"]: event["state"] for event in events} == {
         "weather": "snowy",
         "fog": "clear",

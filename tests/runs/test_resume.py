@@ -96,6 +96,7 @@ def test_an_early_stop_holds_when_the_run_is_scored_again(cli, train):
 @pytest.mark.parametrize(
     "name", ["StochasticWeightAveraging,swa_lrs:0.01", "EMAWeightAveraging,decay:0.5"]
 )
+@pytest.mark.filterwarnings("ignore:SWA is currently only supported every epoch")
 def test_averaged_weights_are_validated_and_kept(train, name):
     callback = f"+trainer.callbacks=[{{_target_:pytorch_lightning.callbacks.{name}}}]"
     words = ["trainer.max_epochs=5", "trainer.check_val_every_n_epoch=9"]

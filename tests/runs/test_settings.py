@@ -54,7 +54,8 @@ EFFECTIVE = {
     """,
     BLOCKS: """
         data.blocks=4 data.block_size=20 data.quorum=1 data.fog=realistic data.partial=1
-        data.twins=false data.one_pass=true calibration.split=val_real calibration.fit_threshold=true
+        data.twins=false data.one_pass=true
+        calibration.split=val_real calibration.fit_threshold=true
     """,
     TIMM: "model.name=test_efficientnet model.frozen_stages=1",
     FOGNET: "model.deep=true",
@@ -64,7 +65,7 @@ REFUSED = """
     pretrained=true teacher.weight=0.9 teacher.features=8 upload.photos=true upload.checkpoints=true
     data.root=photos data.test_share=0.5 +data.class_map.mist=foggy data.group_level=3
     data.classes=[foggy,rainy,snowy,sunny,icy] schedule.every=1 schedule.factor=0.1
-    trainer.min_epochs=3 trainer.log_every_n_steps=1 trainer.accelerator=tpu trainer.strategy=none
+    trainer.min_epochs=3 trainer.log_every_n_steps=1 trainer.accelerator=none trainer.strategy=none
     +trainer.logger=true +trainer.limit_predict_batches=1 +logger.project=mine +callbacks.patience=3
     +unknown=1 +data.unknown=1 +model.unknown=1 +model.classes=7 +optimizer.unknown=1
     +schedule.unknown=1 +loss.unknown=1 +teacher.unknown=1 +trainer.unknown=1 hydra/launcher=joblib
@@ -107,7 +108,7 @@ def outcome(cli, table, monkeypatch):
         plain = trainer.optimizers[0].defaults.get("fused"), trainer.num_sanity_val_steps
         flags = torch.backends.cudnn.benchmark, torch.are_deterministic_algorithms_enabled()
         schedule = getattr(trainer.lr_scheduler_configs[0].scheduler, "patience", None)
-        seen[:] = [plain, flags, schedule]
+        seen[:] = [plain, flags, schedule, type(trainer.profiler)]
         torch.backends.cudnn.benchmark = False
         torch.use_deterministic_algorithms(False)
 
@@ -121,7 +122,10 @@ def outcome(cli, table, monkeypatch):
             if "timed_only" in str(words) or "profile=" in str(words)
             else None
         )
-        learnt = b"".join(each.numpy().tobytes() for each in weights(folder.last).values())
+        learnt = b"".join(
+            each.numpy().tobytes()
+            for each in weights(folder.last if folder.last.exists() else folder.best).values()
+        )
         return (
             hashlib.sha256(learnt).hexdigest(),
             {

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from pytorch_lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, IterableDataset
 
 from roadweather.data.base import PhotoDataModule
+from roadweather.data.batches import Case, Example
 from roadweather.data.cache import passing_frames
 from roadweather.data.folder import FolderDataModule
 from roadweather.data.labels import quantity_for
@@ -77,7 +79,7 @@ class DatasetDataModule(FolderDataModule):
         """A name, a class index or a value. NaN and a negative index stand for unknown."""
         if value is None or isinstance(value, str):
             return value
-        if np.size(value) != 1:
+        if np.asarray(value).size != 1:
             raise InputError(f"a label of {head} must be one class index or one value")
         number = np.asarray(value).item()
         if isinstance(number, float):
@@ -124,6 +126,10 @@ class OwnDataModule(DatasetDataModule):
         ]
         settings = self.settings
         return Card(heads, settings.frame_size, settings.image_size), carve(photos, settings)
+
+    def examples(self, photo: Photo, rng: Generator) -> list[Example]:
+        """For the run's figures only."""
+        return [self.render(Case(photo))]
 
     def train_dataloader(self) -> DataLoader[Any]:
         loader = self.source.train_dataloader()

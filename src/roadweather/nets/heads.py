@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from roadweather.nets.constants import constants
 from roadweather.nets.features import last_map, watching
 from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError
@@ -16,8 +17,6 @@ class Cells(nn.Module):
     A block's logits are the frame's, corrected by what the last feature map holds at that place.
     """
 
-    pool: Tensor
-
     def __init__(self, network: nn.Module, card: Card) -> None:
         super().__init__()
         if (found := last_map(network, card.input_size, card.grid)) is None:
@@ -25,18 +24,24 @@ class Cells(nn.Module):
                 f"to answer for all blocks at once, the network needs a feature map of "
                 f"{card.grid} x {card.grid} or more"
             )
-        self.stage, width, side = found
+        self.stage, width, self.side = found
+        self.grid = card.grid
         self.correction = nn.Conv1d(width, len(card.labels), 1)  # it keeps its name in ONNX
-        # Pooling as a matrix, since ONNX has adaptive pooling only for sides that divide.
-        shares = functional.adaptive_avg_pool1d(torch.eye(side), card.grid).contiguous()
-        self.register_buffer("pool", torch.kron(shares, shares), persistent=False)
 
     def forward(self, network: nn.Module, images: Tensor) -> Tensor:
         """Logits (n, blocks, outputs)."""
         stage = network.get_submodule(self.stage)
         with watching([stage]) as maps:
             logits = network(images)
-        return logits[:, None] + self.correction(maps[stage].flatten(2) @ self.pool).transpose(1, 2)
+        (pool,) = _pooling(images.device, self.side, self.grid)
+        return logits[:, None] + self.correction(maps[stage].flatten(2) @ pool).transpose(1, 2)
+
+
+@constants
+def _pooling(side: int, grid: int) -> list[Tensor]:
+    """As a matrix, since ONNX has adaptive pooling only for sides that divide."""
+    shares = functional.adaptive_avg_pool1d(torch.eye(side), grid).contiguous()
+    return [torch.kron(shares, shares)]
 
 
 def calibrated(head: Head, logits: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """A model is a network with named heads. This is the module that gets exported."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,10 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from roadweather.nets.constants import constants
 from roadweather.nets.features import trying
 from roadweather.nets.heads import Cells, calibrated
 from roadweather.nets.network import Network, describe
-from roadweather.nets.resize import Resize
+from roadweather.nets.resize import resize
 from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError
 
@@ -23,19 +25,17 @@ class Model(nn.Module):
     The heads share the network up to its last layer, of which each owns some outputs.
     """
 
-    scale: Tensor
-    offset: Tensor
-
     def __init__(self, network: nn.Module, card: Card) -> None:
         """A card without sizes can be followed by one that has them."""
         super().__init__()
         self.network = network
         self.cells: Cells | None = None
-        # Other networks may call `view` on a map, which needs the default layout.
-        self.layout = (
-            torch.channels_last if isinstance(network, Network) else torch.contiguous_format
-        )
-        network.to(memory_format=self.layout)
+        # Any other network gets pixels from 0 to 1, in the default layout that `view` needs.
+        self.is_tuned = isinstance(network, Network)
+        self.levels: tuple[Sequence[float], ...] = ((0,), (1,))
+        if isinstance(network, Network):
+            self.levels = (tuple(network.mean), tuple(network.std))
+            network.to(memory_format=torch.channels_last)
         self.follow(card)
 
     def follow(self, card: Card) -> None:
@@ -45,20 +45,12 @@ class Model(nn.Module):
             return
         if len({head.blocks for head in card.heads} - {1}) > 1:
             raise InputError("all heads by block must share one grid")
-        network, size = self.network, card.input_size
-        device = next(network.parameters(), torch.zeros(0)).device
-        mean, std = (network.mean, network.std) if isinstance(network, Network) else ((0,), (1,))
-        # A buffer made in inference mode could not be used in training afterwards.
-        with torch.inference_mode(False):
-            means, stds = (torch.tensor(values).expand(3).repeat(size) for values in (mean, std))
-            self.register_buffer("scale", 1 / (255 * stds), persistent=False)
-            self.register_buffer("offset", -means / stds, persistent=False)
-            self.resize = Resize(card.frame_size, card.grid * card.block_size)
-            try:
-                self._check_outputs(device)
-            except RuntimeError as error:
-                raise InputError(f"the model cannot take images of {size} px: {error}") from None
-        self.to(device)
+        try:
+            self._check_outputs()
+        except RuntimeError as error:
+            raise InputError(
+                f"the model cannot take images of {card.input_size} px: {error}"
+            ) from None
 
     def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
         return tuple(map(calibrated, self.card.heads, self.frame_logits(frames), strict=True))
@@ -67,7 +59,7 @@ class Model(nn.Module):
         """Each head's logits (n, blocks, width) of whole frames, with pixels from 0 to 255."""
         card, grid, block = self.card, self.card.grid, self.card.block_size
         if torch.jit.is_tracing() or frames.shape[1:3] == (card.frame_size,) * 2:
-            images = self.resize(frames)
+            images = resize(frames, card.frame_size, grid * block)
         else:
             planes = frames.permute(0, 3, 1, 2).float()
             planes = functional.interpolate(planes, grid * block, mode="bilinear", antialias=True)
@@ -86,10 +78,11 @@ class Model(nn.Module):
     def _logits(self, images: Tensor) -> Tensor:
         """Overwrites `images` (n, size, size, 3)."""
         size = self.card.input_size
+        scale, offset = _normalisation(images.device, size, *self.levels)
         # Along whole rows and before the permutation, which then costs OpenVINO nothing.
-        rows = images.reshape(-1, size * 3).mul_(self.scale).add_(self.offset)
-        images = rows.view(-1, size, size, 3).permute(0, 3, 1, 2).to(self.scale.dtype)
-        if self.layout is torch.contiguous_format:
+        rows = images.reshape(-1, size * 3).mul_(scale).add_(offset)
+        images = rows.view(-1, size, size, 3).permute(0, 3, 1, 2)
+        if not self.is_tuned:
             images = images.contiguous()
         if self.cells:
             return self.cells(self.network, images).float()
@@ -106,8 +99,8 @@ class Model(nn.Module):
             for head, part in zip(heads, parts, strict=True)
         ]
 
-    def _check_outputs(self, device: torch.device) -> None:
-        card, network = self.card, self.network
+    def _check_outputs(self) -> None:
+        card, network, device = self.card, self.network, self.device
         with trying(network):
             logits = network(torch.zeros(2, 3, card.input_size, card.input_size, device=device))
         found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
@@ -117,11 +110,15 @@ class Model(nn.Module):
                 f"need logits of shape (2, {len(card.labels)})"
             )
         if card.one_pass and not hasattr(network, "classify_grid"):
-            self.cells = self.cells or Cells(network, card)
+            self.cells = self.cells or Cells(network, card).to(device)
         elif card.one_pass:
             with trying(network):
                 images = torch.zeros(1, 3, card.input_size, card.input_size, device=device)
                 network.classify_grid(images, card.grid)  # type: ignore[operator]
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters(), torch.zeros(0)).device
 
     @property
     def has_weights(self) -> bool:
@@ -150,3 +147,10 @@ class Model(nn.Module):
 
     def update_card(self, **changes: Any) -> None:
         self.card = replace(self.card, **changes)
+
+
+@constants
+def _normalisation(size: int, mean: Sequence[float], std: Sequence[float]) -> list[Tensor]:
+    """The scale and offset along a row of pixels."""
+    means, stds = (torch.tensor(values).expand(3).repeat(size) for values in (mean, std))
+    return [1 / (255 * stds), -means / stds]

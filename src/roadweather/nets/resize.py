@@ -1,49 +1,41 @@
 """The model's own resize, from the frame to the size that its blocks need."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+
+from roadweather.nets.constants import constants
 
 _RUN = 16  # pixels
 
 
-class Resize(nn.Module):
-    """uint8 frames (n, before, before, 3) to float (n, after, after, 3), bilinear.
+def resize(frames: Tensor, before: int, after: int) -> Tensor:
+    """Frames (n, before, before, 3) to a float copy (n, after, after, 3), bilinear.
 
     Written as gathers: on three channels, OpenVINO's resize takes longer than all of ResNet15's
     residual blocks. Where short runs of a row all shrink alike, a small matrix is faster still.
     """
+    if before == after:
+        return frames.to(torch.float32, copy=True)
+    near, far, weight, *across = _steps(frames.device, before, after)
+    rows = _blend(frames.reshape(-1, before, before * 3), 1, near, far, weight)
+    if len(across) == 1:
+        return (rows.reshape(-1, _RUN * 3) @ across[0]).float().view(-1, after, after, 3)
+    return _blend(rows, 2, *across).view(-1, after, after, 3)
 
-    near: Tensor
-    far: Tensor
-    weight: Tensor
-    matrix: Tensor | None
 
-    def __init__(self, before: int, after: int) -> None:
-        super().__init__()
-        self.before, self.after = before, after
-        source = ((torch.arange(after) + 0.5) * before / after - 0.5).clamp(min=0)
-        near = source.long()
-        steps = {"near": near, "far": (near + 1).clamp(max=before - 1), "weight": source - near}
-        for name, values in steps.items():
-            self.register_buffer(name, values, persistent=False)
-        matrix = None
-        if after < before and before % _RUN == 0 and after * _RUN % before == 0:
-            shares = _blend(torch.eye(before), 1, self.near, self.far, self.weight)
-            matrix = torch.kron(shares[:_RUN, : after * _RUN // before].contiguous(), torch.eye(3))
-        self.register_buffer("matrix", matrix, persistent=False)
-
-    def forward(self, frames: Tensor) -> Tensor:
-        if self.before == self.after:
-            return frames.to(torch.float32, copy=True)  # the model normalises in place
-        rows = frames.reshape(-1, self.before, self.before * 3)
-        rows = _blend(rows, 1, self.near, self.far, self.weight[:, None])
-        if self.matrix is not None:
-            runs = rows.reshape(-1, _RUN * 3) @ self.matrix
-            return runs.float().view(-1, self.after, self.after, 3)
-        channels = torch.arange(3, device=frames.device)
-        near, far = ((3 * pixel[:, None] + channels).flatten() for pixel in (self.near, self.far))
-        weight = self.weight[:, None].expand(-1, 3).flatten()
-        return _blend(rows, 2, near, far, weight).view(-1, self.after, self.after, 3)
+@constants
+def _steps(before: int, after: int) -> list[Tensor]:
+    """The two neighbours and weight of each row; then a matrix, or the same, for along a row."""
+    source = ((torch.arange(after) + 0.5) * before / after - 0.5).clamp(min=0)
+    near = source.long()
+    far, weight = (near + 1).clamp(max=before - 1), source - near
+    if after < before and before % _RUN == 0 and after * _RUN % before == 0:
+        shares = _blend(torch.eye(before), 1, near, far, weight)
+        across = [torch.kron(shares[:_RUN, : after * _RUN // before].contiguous(), torch.eye(3))]
+    else:
+        across = [(3 * pixel[:, None] + torch.arange(3)).flatten() for pixel in (near, far)]
+        across.append(weight.repeat_interleave(3))
+    return [near, far, weight[:, None], *across]
 
 
 def _blend(values: Tensor, axis: int, near: Tensor, far: Tensor, weight: Tensor) -> Tensor:

@@ -44,9 +44,12 @@ class Stem(nn.Module):
             pooled, mean, variance = _PoolWithMoments.apply(images, weight)
             count = _positions(images)
             with torch.no_grad():
-                assert norm.momentum is not None
-                norm.running_mean.lerp_(mean * sign, norm.momentum)
-                norm.running_var.lerp_(variance * count / (count - 1), norm.momentum)
+                assert norm.num_batches_tracked is not None
+                norm.num_batches_tracked += 1
+                # Without a momentum, as weight averaging sets it, all batches count alike.
+                momentum = norm.momentum or 1 / int(norm.num_batches_tracked)
+                norm.running_mean.lerp_(mean * sign, momentum)
+                norm.running_var.lerp_(variance * count / (count - 1), momentum)
         else:
             parts = (_convolve(part, weight) for part in images.split(_CHUNK))
             pooled = torch.cat([functional.max_pool2d(part, *_POOL) for part in parts])

@@ -88,7 +88,7 @@ def _verdicts(
 def _feature_maps(model: Model, crop: Frame) -> list[Image.Image]:
     """A row for each stage: the input, then the channels that vary most."""
     with trying(model), watching(stages(model.network)) as seen:
-        model.crop_logits(torch.tensor(crop[None], device=model.scale.device))
+        model.crop_logits(torch.tensor(crop[None], device=model.device))
     # The last layer of each size stands for its stage.
     by_size = {maps.shape[2:]: maps for maps in seen.values() if maps.shape[1] >= 2 * _COLUMNS}
     tiles = []

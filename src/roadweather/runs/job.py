@@ -16,12 +16,13 @@ from roadweather.runs.folder import RunFolder
 from roadweather.runs.identity import INCIDENTAL
 from roadweather.runs.model_files import SHIPPED, weights_file
 from roadweather.runs.settings import RunSettings
-from roadweather.runs.targets import admit, maker, targets_in, targets_in_folder
+from roadweather.runs.targets import admit, maker, members, targets_in, targets_in_folder
 from roadweather.schema.errors import InputError, checking
 from roadweather.schema.keys import flatten, is_under, nest
 
 LIMITS = ("trainer.max_epochs", "trainer.max_steps", "trainer.max_time")
 HARDWARE = ("trainer.accelerator", "trainer.devices", "trainer.strategy", "trainer.num_nodes")
+_TARGET_GROUPS = ("model", "data", "optimizer", "schedule", "loss")
 _TRAINING_KEYS = ("dropout", "frozen_stages")  # of a network: its weights do not depend on them
 
 
@@ -40,6 +41,7 @@ class Job:
 
     def check(self) -> None:
         """The mistakes that can be named at once, before torch takes seconds to load."""
+        members(self.settings.logger, "logger")
         data = dict(self.settings.data)
         if kind := BY_TARGET.get(data.pop("_target_", "")):
             with checking("data"):
@@ -92,20 +94,15 @@ def resolve(config: DictConfig, hydra: Any) -> Job:
     admit(job.config, named, places)
     idle = conditions.ignored(flatten(job.config), typed)
     job.ignored |= {key: why for key, why in idle.items() if key in typed or not job.is_resumed}
-    for group, choice in plain["choices"].items():
-        if (
-            choice
-            and choice.startswith("[")
-            and "," in choice
-            and group not in ("logger", "callbacks")
-        ):
+    for group, _, choice in (word.partition("=") for word in words):
+        if re.match(r"\[.*,", choice) and group in (*_TARGET_GROUPS, "recipe", "trainer"):
             job.ignored[f"all but one {group}"] = f"a run has one; -m {group}=A,B tries each"
     return job
 
 
 def _drop_inherited_keys(plain: dict[str, Any], typed: set[str]) -> None:
     """After `model._target_=`, the keys of the default model belong to another class."""
-    for group in ("model", "data", "optimizer", "schedule", "loss"):
+    for group in _TARGET_GROUPS:
         if f"{group}._target_" in typed:
             node = plain[group]
             parameters = inspect.signature(

@@ -181,4 +181,6 @@ def _give_every_data_set_a_recipe(folders: list[Path]) -> None:
         for group in ("data", "recipe")
     )
     for name in data - recipes:
-        ConfigStore.instance().store(name, {"defaults": ["folder"]}, "recipe", "_global_")
+        ConfigStore.instance().store(
+            name, {"defaults": ["folder"]}, "recipe", "_global_", replace=True
+        )

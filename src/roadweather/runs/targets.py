@@ -54,8 +54,7 @@ def admit(config: Mapping[str, Any], named: Collection[str], folders: Iterable[P
 def maker(node: Mapping[str, Any], section: str) -> Any:
     """The target of an admitted node, with the node's arguments bound."""
     if "_target_" not in node:
-        key = next(iter(node), "_target_")
-        raise InputError(f"{section}.{key} would have no effect: {section} has no _target_")
+        raise InputError(f"{section} needs a _target_")
     try:
         with checking(section):
             bound = instantiate(
@@ -63,7 +62,7 @@ def maker(node: Mapping[str, Any], section: str) -> Any:
                 _convert_="all",
                 _execution_whitelist_=sorted(targets_in(node)),
             )
-        # Hydra's own partial would check the whitelist again, under the name of the defining module.
+        # Hydra's own partial would check the whitelist again, by the defining module's name.
         return partial(bound.func, *bound.args, **bound.keywords)
     except HydraException as error:
         cause = error.__cause__ or error
@@ -92,7 +91,10 @@ def members(node: Mapping[str, Any] | None, section: str) -> dict[str, Mapping[s
         if isinstance(value, Mapping) and "_target_" in value
     }
     rest = {key: value for key, value in (node or {}).items() if f"{section}.{key}" not in named}
-    return named | ({section: rest} if any(value is not None for value in rest.values()) else {})
+    for key, value in rest.items():
+        if value is not None and "_target_" not in rest:
+            raise InputError(f"{section}.{key} would have no effect: it belongs to no _target_")
+    return named | ({section: rest} if "_target_" in rest else {})
 
 
 def _is_our_network(target: str) -> bool:

@@ -45,7 +45,7 @@ def export(model: Model, path: Path, precision: str = "fp32") -> None:
 
 def to_onnx(model: Model, fold: bool = False) -> onnx.ModelProto:
     """Without `fold`, weights keep their names, so that fine-tuning can start from the file."""
-    card, device, is_known = model.card, model.scale.device, is_ours(model.card.network)
+    card, device, is_known = model.card, model.device, is_ours(model.card.network)
     frames = torch.zeros(2, card.frame_size, card.frame_size, 3, dtype=torch.uint8)
     outputs = [f"heads/{head.name}" for head in card.heads]
     if card.classes:
@@ -53,6 +53,7 @@ def to_onnx(model: Model, fold: bool = False) -> onnx.ModelProto:
     options: dict[str, Any] = {"input_names": [INPUT], "output_names": outputs, "opset_version": 18}
     try:
         with trying(model.cpu()):
+            model(frames)  # its constants are made now, and not inside the graph
             # Tracing takes a second where torch.export takes ten, but knows fewer layers.
             with suppress(RuntimeError, torch.jit.TracerWarning):
                 return _trace(model, frames[:1], is_known, do_constant_folding=fold, **options)
