@@ -126,3 +126,16 @@ def photos(scene):
         return Path(root)
 
     return write
+
+
+@pytest.fixture
+def siglip():
+    """A tiny one with random weights, saved as the hub stores it."""
+    import torch
+    from transformers import SiglipVisionConfig, SiglipVisionModel
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
+    model = SiglipVisionModel(SiglipVisionConfig(num_hidden_layers=1, **sizes))
+    model.save_pretrained("siglip")
+    return Path("siglip").resolve()

@@ -86,3 +86,13 @@ def test_what_a_starting_model_has_learnt_from_is_not_scored(train, table, heade
     grandchild = train("data.root=labels.csv", "init=child", "data.split_seed=1", base=FOLDER)
     tested = {row["path"] for row in read_rows(grandchild / "predictions.csv")}
     assert tested < unseen and len(tested) == metrics(grandchild).get("test/n", 0)
+
+
+def test_an_extra_folder_that_is_named_after_a_test_camera_does_not_train(table, scene):
+    table("label,camera", lambda n, weather: f"{weather},c{n // 4}", count=40)
+    plain = load()
+    folder = Path("more", min(sides(plain)["test"]).upper(), "foggy")
+    folder.mkdir(parents=True)
+    scene("foggy", 777).save(folder / "0.jpg")
+    for root in folder.parents[:2]:
+        assert len(load(extra=[{"root": root}]).partition.train) == len(plain.partition.train)

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 import torch
 
-from roadweather.nets import resnet
 from roadweather.runs import inputs
 from roadweather.runs.folder import RunFolder, read_rows
 from roadweather.runs.gpus import spare_gpu
@@ -62,20 +61,35 @@ def test_a_job_that_can_no_longer_run_is_not_reported_as_done(cli, table):
     assert "already finished" in cli(*words).err and not jobs()[0].error_file.exists()
 
 
-def test_a_networks_code_counts_with_what_it_imports(monkeypatch):
-    from roadweather.nets import stem
+@pytest.mark.parametrize(
+    ("name", "addition", "is_same"),
+    [
+        ("resnet", "# a remark", True),
+        ("resnet", "X = 1", False),
+        ("stem", "X = 1", False),
+        ("fognet", "X = 1", True),
+    ],
+)
+def test_a_networks_code_counts_with_what_it_imports(monkeypatch, name, addition, is_same):
+    target, find = {"roadweather.nets.resnet.ResNet"}, inputs._source_file
+    before, edited = inputs.code_digest(target), f"roadweather.nets.{name}"
+    Path("edited.py").write_text(find(edited).read_text() + addition)
+    monkeypatch.setattr(
+        inputs, "_source_file", lambda each: Path("edited.py") if each == edited else find(each)
+    )
+    assert (inputs.code_digest(target) == before) == is_same
 
-    target = {"roadweather.nets.resnet.ResNet"}
-    before = inputs.code_digest(target)
-    for module, addition, is_same in (
-        (resnet, "# a remark", True),
-        (resnet, "X = 1", False),
-        (stem, "X = 1", False),
-    ):
-        Path("edited.py").write_text(Path(module.__file__).read_text() + addition)
-        with monkeypatch.context() as patch:
-            patch.setattr(module, "__file__", "edited.py")
-            assert (inputs.code_digest(target) == before) == is_same
+
+def test_jobs_that_never_started_stay_listed_until_their_folder_goes(cli):
+    cli(*SWEEP, "seed=0,1")
+    unstarted = jobs()[1].path
+    shutil.rmtree(unstarted)
+    unstarted.mkdir()
+    cli(*SWEEP, "seed=2")
+    assert reported(cli, "seeds")[0]["note"] == "seed 1 missing"
+    unstarted.rmdir()
+    cli(*SWEEP, "seed=2")
+    assert len(jobs()) == 2
 
 
 @pytest.mark.parametrize(

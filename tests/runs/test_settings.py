@@ -68,7 +68,8 @@ REFUSED = """
     trainer.min_epochs=3 trainer.log_every_n_steps=1 trainer.accelerator=none trainer.strategy=none
     +trainer.logger=true +trainer.limit_predict_batches=1 +logger.project=mine +callbacks.patience=3
     +unknown=1 +data.unknown=1 +model.unknown=1 +model.classes=7 +optimizer.unknown=1
-    +schedule.unknown=1 +loss.unknown=1 +teacher.unknown=1 +trainer.unknown=1 hydra/launcher=joblib
+    +schedule.unknown=1 +loss.unknown=1 +teacher.unknown=1 +trainer.unknown=1
+    hydra/launcher=joblib hydra.sweep.dir=here
 """
 # These need more than a changed run to show, and have tests of their own.
 ELSEWHERE = """

@@ -1,6 +1,5 @@
 import os
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,18 +16,6 @@ from roadweather.schema.storage import cache_folder
 from roadweather.training import teacher_features
 from roadweather.training.teacher import teach
 from tests.helpers import FOG, SWEEP, TINY, card_of, data_of, same_weights
-
-
-@pytest.fixture
-def siglip():
-    """A tiny one with random weights, saved as the hub stores it."""
-    from transformers import SiglipVisionConfig, SiglipVisionModel
-
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
-    model = SiglipVisionModel(SiglipVisionConfig(num_hidden_layers=1, **sizes))
-    model.save_pretrained("siglip")
-    return Path("siglip").resolve()
 
 
 @given(st.integers(0, 2**32 - 1))

@@ -1,5 +1,5 @@
 # @package _global_
 # No swapped backdrops either.
-defaults: [backdrops, _self_]
+defaults: [contributions/backdrops, _self_]
 
 data: {backdrops: 0.0}

@@ -1,5 +1,5 @@
 # @package _global_
 # The bare network, from random weights.
-defaults: [pretraining, _self_]
+defaults: [contributions/pretraining, _self_]
 
 pretrained: false

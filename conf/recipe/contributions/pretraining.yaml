@@ -1,5 +1,5 @@
 # @package _global_
 # No camera frames, clear scenes or indoor photos either.
-defaults: [extra_photos, _self_]
+defaults: [contributions/extra_photos, _self_]
 
 data: {extra: []}

@@ -1,6 +1,7 @@
 """Reading a data set's photos, and naming what was read."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from roadweather.data import stand_in
@@ -62,10 +63,24 @@ class Reader:
             if extra.label or extra.root.is_dir():  # one label: that of the first head
                 missing = [None] * (len(columns) - 1)
                 samples = [s.labelled(extra.label or s.label, *missing) for s in samples]
+            if extra.root.is_dir() and self.settings.rules > 1:
+                samples = self._with_known_cameras(samples, extra.root)
             tested = {s.group for s in samples if s.split == "test" and s.group}
             photos = self.load([s for s in samples if s.split != "test"], extra.root)
             sets.append((extra, photos, tested))
         return sets
+
+    def _with_known_cameras(self, samples: list[Sample], root: Path) -> list[Sample]:
+        """A folder that is named after a camera holds its frames, at whichever level."""
+        cameras = {normalise(photo.group) for photo in self.loaded if photo.group}
+
+        def camera_of(sample: Sample) -> str | None:
+            folders = map(normalise, sample.path.relative_to(root.parent).parts[:-1])
+            return next((name for name in folders if name in cameras), sample.group)
+
+        return (
+            [replace(sample, group=camera_of(sample)) for sample in samples] if cameras else samples
+        )
 
     def identity(self, card: Card) -> dict[str, str]:
         found = {label for photo in self.loaded for label in photo.labels}

@@ -18,11 +18,12 @@ from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError, checking
 from roadweather.schema.heads import Choice
 from roadweather.schema.keys import flatten, is_under
+from roadweather.training.callbacks import seed_generators
 from roadweather.training.modules import HeadsModule
 
 
 def build_data(node: Mapping[str, Any], seed: int) -> PhotoDataModule[Any]:
-    torch.manual_seed(0)  # a user's random split must not move with the run's seed
+    seed_generators(0)  # a user's random split must not move with the run's seed
     data = adapt(build(node, "data"))
     data.seed = seed
     return data
@@ -49,7 +50,7 @@ def build_module(
     settings: RunSettings, data: PhotoDataModule[Any], trainer: Trainer, download: bool
 ) -> HeadsModule:
     _check_heads(settings, data)
-    torch.manual_seed(settings.seed)
+    seed_generators(settings.seed)
     network = build_network(settings.model, data.card, download)
     make_optimizer = maker(_with_fused(settings.optimizer, trainer), "optimizer")
     schedule = dict(settings.schedule or {})

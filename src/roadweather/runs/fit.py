@@ -33,6 +33,8 @@ def fit(
     last, is_trained = folder.last if folder.last.exists() else None, is_scored(folder)
     if last:
         stored = read_checkpoint(last, "; delete it to go on without it")
+        if progress.state_key not in stored.get("callbacks", {}):
+            raise InputError(f"{last} holds only weights; delete it to go on without it")
         progress.load_state_dict(stored["callbacks"][progress.state_key])
         if progress.best:
             read_best(folder)
@@ -58,7 +60,8 @@ def fit(
 
 
 def read_best(folder: RunFolder) -> tuple[Card, dict[str, Any]]:
-    stored = read_checkpoint(folder.best, f"; delete {folder.best.parent} to train it again")
+    advice = "; to train again, delete the run's checkpoints and any metrics.json"
+    stored = read_checkpoint(folder.best, advice)
     return Card.from_dict(stored["card"], folder.best), stored["state_dict"]
 
 

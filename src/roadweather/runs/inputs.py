@@ -2,11 +2,12 @@
 
 import ast
 import hashlib
+import os
 import pkgutil
-import sys
 import sysconfig
 from collections.abc import Iterator
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from roadweather.media.fingerprints import digest
 from roadweather.runs.job import Job
 from roadweather.runs.model_files import weights_file
 from roadweather.runs.targets import targets_in
+from roadweather.schema.keys import flatten
 from roadweather.training.teacher_features import teacher_identity
 
 # Their releases are recorded, but a new one does not make a finished job stale.
@@ -33,6 +35,10 @@ def run_inputs(job: Job, data: PhotoDataModule[Any]) -> dict[str, str]:
     if settings.teacher.name:
         inputs["teacher"] = teacher_identity(settings.teacher.name)
     shaping = {key: node for key, node in job.config.items() if key != "logger"}
+    # A network of the user's may load weights from a file that its config names.
+    for key, value in flatten(settings.model, "model.").items():
+        if isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113 (never raises)
+            inputs[key] = digest(Path(value))
     return inputs | {"code": code_digest(targets_in(shaping))}
 
 
@@ -42,32 +48,46 @@ def code_digest(targets: set[str]) -> str:
     Comments, docstrings and layout do not count.
     """
     seen: dict[str, str] = {}
-    waiting = [(pkgutil.resolve_name(target).__module__, target) for target in sorted(targets)]
+    waiting = [
+        (module, target)
+        for target in sorted(targets)
+        for module in (pkgutil.resolve_name(target).__module__, target.rpartition(".")[0])
+    ]
     while waiting:
         name, target = waiting.pop()
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if name in seen or not (file and file.endswith(".py") and _is_followed(name, file, target)):
-            continue
-        seen[name], imports = _read_module(Path(file).read_bytes(), sys.modules[name].__package__)
-        waiting += [(imported, target) for imported in imports]
+        if name not in seen and (file := _source_file(name)) and _is_followed(name, file, target):
+            package = name if file.stem == "__init__" else name.rpartition(".")[0]
+            seen[name], imports = _read_module(file.read_bytes(), package)
+            waiting += [(imported, target) for imported in imports]
     return hashlib.sha256(repr(sorted(seen.items())).encode()).hexdigest()[:16]
 
 
-def _is_followed(module: str, file: str, target: str) -> bool:
+def _source_file(module: str) -> Path | None:
+    """Found without importing it: some modules are imported only when a function runs."""
+    top, *rest = module.split(".")
+    if top == "__main__" or not top or not (spec := find_spec(top)):
+        return None
+    places = [Path(folder, *rest) for folder in spec.submodule_search_locations or []]
+    files = [file for place in places for file in (place / "__init__.py", place.with_suffix(".py"))]
+    files += [] if rest else [Path(spec.origin or "")]
+    return next((file for file in files if file.suffix == ".py" and file.is_file()), None)
+
+
+def _is_followed(module: str, file: Path, target: str) -> bool:
     package = module.partition(".")[0]
     if package in _FRAMEWORKS:
         return module.startswith("roadweather.nets.")
-    is_installed = any(Path(file).is_relative_to(folder) for folder in _LIBRARY_FOLDERS)
+    is_installed = any(file.is_relative_to(folder) for folder in _LIBRARY_FOLDERS)
     return package == target.partition(".")[0] or not is_installed
 
 
 @lru_cache(maxsize=256)
-def _read_module(source: bytes, package: str | None) -> tuple[str, list[str]]:
+def _read_module(source: bytes, package: str) -> tuple[str, list[str]]:
     tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [line for line in body if not _is_docstring(line)]
-    return ast.unparse(tree), list(_imports(tree, package or ""))
+    return ast.unparse(tree), list(_imports(tree, package))
 
 
 def _is_docstring(line: ast.AST) -> bool:

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import re
 import shlex
 import signal
 import sys
@@ -60,12 +61,10 @@ def train(arguments: list[str]) -> None:
     _give_every_data_set_a_recipe(folders)
     # For what Hydra itself builds, such as launchers. Each job then admits its own targets.
     named = {"roadweather.runs.sweep.SweepPlan"}.union(*map(targets_in_folder, folders))
-    named |= {
-        word.partition("=")[2] for word in arguments if word.partition("=")[0].endswith("_target_")
-    }
+    named.update(re.findall(r"_target_[=:]\W*([\w.]+)", " ".join(arguments)))
     sys.argv = [_TYPED[0], *for_hydra(arguments)]
     try:
-        hydra.main(str(CONF), "train", execution_whitelist=sorted(filter(None, named)))(task)()
+        hydra.main(str(CONF), "train", execution_whitelist=sorted(named))(task)()
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(hydra_complaint(error)) from None
 
@@ -167,9 +166,13 @@ def _naming_code(hydra_config: Any) -> list[str]:
 
 def _refuse_misplaced(arguments: list[str]) -> None:
     values = dict(word.partition("=")[::2] for word in arguments)
-    is_sweep = {"-m", "--multirun", "sweep", "hydra.mode", "--cfg", "-c"} & values.keys()
-    if not is_sweep and (keys := sorted({"hydra/launcher", "hydra/sweeper"} & values.keys())):
-        refuse({keys[0]: "it is for sweeps; add -m"})
+    if values.keys().isdisjoint({"--cfg", "-c", "--info", "-i"}):
+        is_sweep = not values.keys().isdisjoint({"-m", "--multirun", "sweep", "hydra.mode"})
+        own, other = ("sweep", "run") if is_sweep else ("run", "sweep")
+        if f"hydra.{other}.dir" in values and f"hydra.{own}.dir" not in values:
+            refuse({f"hydra.{other}.dir": f"a {own} goes to hydra.{own}.dir"})
+        for key in sorted({"hydra/launcher", "hydra/sweeper"} & values.keys()):
+            refuse({} if is_sweep else {key: "it is for sweeps; add -m"})
     if "recipe" in values and (CONF / "experiment" / f"{values.get('experiment')}.yaml").exists():
         refuse({"experiment": "it only chooses data= and recipe="})
 

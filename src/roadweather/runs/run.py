@@ -100,6 +100,7 @@ def _read_data(job: Job, folder: RunFolder) -> tuple[Job, PhotoDataModule[Any]]:
 def _is_finished(folder: RunFolder, job: Job, inputs: dict[str, str]) -> bool:
     if folder.status != "done" or changes(folder, job.config, inputs) != []:
         return False
+    is_scored(folder)  # refuses damaged weights
     log.info("This run is already finished.")
     folder.error_file.unlink(missing_ok=True)
     return True

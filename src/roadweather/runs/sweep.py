@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from roadweather.runs.folder import RunFolder, is_ranked
-from roadweather.runs.identity import differences, essential
+from roadweather.runs.identity import config_hash, differences, essential
 from roadweather.runs.job import Job, plain_config, refuse, resolve
 from roadweather.runs.job_folders import job_folder, stored_config
 from roadweather.runs.overrides import hydra_complaint
@@ -124,11 +124,12 @@ class SweepPlan(Callback):
         with editing(self.file) as plan:
             self.jobs = _with_folders(self.file.parent, jobs)
             folders = {job["folder"] for job in self.jobs}
+            fixed = [words[0] for key, words in grid.items() if key not in keys and key != "seed"]
             earlier = [
-                _relabelled(job, stored, config, grid, keys)
+                kept
                 for job in plan["jobs"]
                 if job["folder"] not in folders
-                and (stored := stored_config(self.file.parent / job["folder"]))
+                and (kept := _relabelled(job, self.file.parent, config, fixed))
             ]
             about = OmegaConf.to_container(config.sweep) if config.get("sweep") else {}
             plan |= {"about": about, "keys": keys, "count": len(jobs), "jobs": self.jobs + earlier}
@@ -215,20 +216,22 @@ def _with_folders(
 
 
 def _relabelled(
-    job: PlannedJob,
-    stored: dict[str, Any],
-    config: DictConfig,
-    grid: dict[str, list[str]],
-    keys: list[str],
-) -> PlannedJob:
+    job: PlannedJob, sweep_dir: Path, config: DictConfig, fixed: list[str]
+) -> PlannedJob | None:
     """An earlier job joins today's arm, unless it differs in more than its seed."""
-    fixed = [words[0] for key, words in grid.items() if key not in keys and key != "seed"]
-    plain = _planned(job["folder"], job["swept"], job["seed"])
+    if not (sweep_dir / job["folder"]).is_dir():
+        return None
+    plain, stored = (
+        _planned(job["folder"], job["swept"], job["seed"]),
+        stored_config(sweep_dir / job["folder"]),
+    )
     try:
-        today = essential(flatten(_job(_compose(config, [*fixed, *job["swept"]])).config))
+        today = flatten(
+            _job(_compose(config, [*fixed, *job["swept"], f"seed={job['seed']}"])).config
+        )
     except HydraException, OmegaConfBaseException:
-        return job
-    changed = [
-        f"{key}={stored.get(key)}" for key in differences(stored, today, True) if key != "seed"
-    ]
+        return job if stored else None
+    if not stored:  # it never started, and matters only if today's settings still ask for it
+        return plain if job["folder"].endswith(config_hash(today)) else None
+    changed = [f"{key}={stored.get(key)}" for key in differences(stored, essential(today), True)]
     return plain | {"arm": " ".join([plain["arm"], *changed]).strip()}

@@ -52,9 +52,9 @@ class Choice(_Head):
         """
         if probabilities.shape[-2] == 1:
             return probabilities[..., 0, :]
-        rank, ordered = quorum or self.quorum, np.sort(probabilities, axis=-2)
-        verdict = np.concatenate([ordered[..., rank - 1, :1], ordered[..., -rank, 1:]], axis=-1)
-        return verdict / verdict.sum(axis=-1, keepdims=True)
+        sought = np.sort(probabilities[..., 1:], axis=-2)[..., -(quorum or self.quorum), :]
+        total = sought.sum(axis=-1, keepdims=True)  # over 1 if blocks show different classes
+        return np.concatenate([(1 - total).clip(0), sought / total.clip(1)], axis=-1)
 
 
 @dataclass(frozen=True, kw_only=True)

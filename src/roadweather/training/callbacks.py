@@ -22,6 +22,12 @@ from roadweather.training.checkpoints import save_weights
 log = logging.getLogger(__name__)
 
 
+def seed_generators(seed: int) -> None:
+    """As `seed_everything`, which would also print a line and set environment variables."""
+    for set_seed in (torch.manual_seed, np.random.seed, random.seed):
+        set_seed(seed)
+
+
 class SeedEachEpoch(Callback):
     """Dropout then depends on the epoch alone, and a resumed run repeats an unbroken one."""
 
@@ -30,9 +36,7 @@ class SeedEachEpoch(Callback):
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
         entropy = [self.seed, trainer.current_epoch, trainer.global_rank]
-        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-        for set_seed in (torch.manual_seed, np.random.seed, random.seed):
-            set_seed(seed)
+        seed_generators(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
 
 
 class RefitSchedule(Callback):
