@@ -1,4 +1,3 @@
-import os
 import re
 import shlex
 import shutil
@@ -11,7 +10,7 @@ import pytest
 from roadweather.cameras.camera_list import read_cameras
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, kind):
@@ -22,11 +21,20 @@ def test_extending_examples_train(photos):
     for folder in ("src", "conf"):
         shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("__pycache__"))
     for name, content in blocks("extending.md", r"\w+ file=(\S+)"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(content)
     photos({"icy": ("snowy", 8), "dry": ("sunny", 8)}, "data/bridges")
-    for command in blocks("extending.md", "sh"):
-        subprocess.run([sys.executable, *shlex.split(command)[1:]], check=True, env=os.environ)
-    assert len(list(Path("outputs/runs").glob("*/model.onnx"))) == 2
+    for line in "".join(blocks("extending.md", "sh")).splitlines():
+        program, *words = shlex.split(line)
+        subprocess.run([Path(sys.executable).with_name(program), *words], check=True)
+    assert len(list(Path("outputs/runs").glob("*/model.onnx"))) == 4
+
+
+def test_notebook_example(cli, photos):
+    photos({"icy": ("snowy", 8), "dry": ("sunny", 8)})
+    exec(blocks("extending.md", "python notebook")[0], names := {})
+    assert "test/accuracy" in names["trainer"].callback_metrics
+    assert "icy" in cli("predict", "photos/icy", "--model", "model.onnx").out
 
 
 def test_python_example(scene, capsys):

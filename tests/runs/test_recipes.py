@@ -80,7 +80,7 @@ def test_each_arm_of_the_contributions_adds_one_thing(cli, stand_in):
         "data.fog_twins",
         "data.camera_effects",
         "data.backdrops",
-        "teacher.name",
+        "teacher.features",
     ]
     arm = ["sweep=contributions", "recipe=contributions/nothing", "data.score_limit=4"]
     cli("train", *arm, *QUICK, "hydra.sweep.dir=sweep")

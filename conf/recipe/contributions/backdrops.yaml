@@ -1,5 +1,5 @@
 # @package _global_
 # Everything but the teacher.
-defaults: [contributions/teacher, _self_]
+defaults: [/recipe/contributions/teacher, _self_]
 
 teacher: {name: null, weight: 0.0, features: 0.0}

@@ -1,5 +1,5 @@
 # @package _global_
 # No swapped backdrops either.
-defaults: [contributions/backdrops, _self_]
+defaults: [/recipe/contributions/backdrops, _self_]
 
 data: {backdrops: 0.0}

@@ -1,5 +1,5 @@
 # @package _global_
 # No synthetic fog either.
-defaults: [contributions/fog_twins, _self_]
+defaults: [/recipe/contributions/fog_twins, _self_]
 
 data: {fog_twins: 0.0}

@@ -1,5 +1,5 @@
 # @package _global_
 # No camera effects either.
-defaults: [contributions/camera_effects, _self_]
+defaults: [/recipe/contributions/camera_effects, _self_]
 
 data: {camera_effects: 0.0}

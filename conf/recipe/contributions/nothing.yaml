@@ -1,5 +1,5 @@
 # @package _global_
 # The bare network, from random weights.
-defaults: [contributions/pretraining, _self_]
+defaults: [/recipe/contributions/pretraining, _self_]
 
 pretrained: false

@@ -1,5 +1,5 @@
 # @package _global_
 # No camera frames, clear scenes or indoor photos either.
-defaults: [contributions/extra_photos, _self_]
+defaults: [/recipe/contributions/extra_photos, _self_]
 
 data: {extra: []}

@@ -57,6 +57,10 @@ def fit(
         sys.exit(143)
     except MisconfigurationException as error:
         raise InputError(f"trainer: {error}") from None
+    except RuntimeError as error:
+        if str(error).startswith("Early stopping conditioned on"):  # a mistyped monitor
+            raise InputError(str(error)) from None
+        raise
 
 
 def read_best(folder: RunFolder) -> tuple[Card, dict[str, Any]]:

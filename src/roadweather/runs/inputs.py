@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import os
-import pkgutil
 import sysconfig
 from collections.abc import Iterator
 from functools import lru_cache
@@ -15,7 +14,7 @@ from roadweather.data.base import PhotoDataModule
 from roadweather.media.fingerprints import digest
 from roadweather.runs.job import Job
 from roadweather.runs.model_files import weights_file
-from roadweather.runs.targets import targets_in
+from roadweather.runs.targets import maker, targets_in
 from roadweather.schema.keys import flatten
 from roadweather.training.teacher_features import teacher_identity
 
@@ -51,7 +50,7 @@ def code_digest(targets: set[str]) -> str:
     waiting = [
         (module, target)
         for target in sorted(targets)
-        for module in (pkgutil.resolve_name(target).__module__, target.rpartition(".")[0])
+        for module in (_defining_module(target), target.rpartition(".")[0])
     ]
     while waiting:
         name, target = waiting.pop()
@@ -60,6 +59,10 @@ def code_digest(targets: set[str]) -> str:
             seen[name], imports = _read_module(file.read_bytes(), package)
             waiting += [(imported, target) for imported in imports]
     return hashlib.sha256(repr(sorted(seen.items())).encode()).hexdigest()[:16]
+
+
+def _defining_module(target: str) -> str:
+    return maker({"_target_": target}, "_target_").func.__module__
 
 
 def _source_file(module: str) -> Path | None:

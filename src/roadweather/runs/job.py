@@ -66,7 +66,8 @@ def plain_config(config: DictConfig, hydra: Any) -> dict[str, Any]:
         if not group.startswith(("hydra/", "sweep")) and "/" not in group
     }
     here = Path(hydra.runtime.cwd)
-    for source in (plain["data"], *(plain["data"].get("extra") or [])):
+    data = plain.get("data") or {}
+    for source in (data, *(data["extra"] if isinstance(data.get("extra"), list) else [])):
         if isinstance(source, dict) and source.get("root"):
             source["root"] = os.path.abspath(here / str(source["root"]))  # noqa: PTH100 (keeps links)
     if plain["init"] and plain["init"] not in SHIPPED:

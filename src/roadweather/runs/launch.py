@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import hydra
+import yaml
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
@@ -65,8 +66,12 @@ def train(arguments: list[str]) -> None:
     sys.argv = [_TYPED[0], *for_hydra(arguments)]
     try:
         hydra.main(str(CONF), "train", execution_whitelist=sorted(named))(task)()
-    except (HydraException, OmegaConfBaseException) as error:
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise InputError(hydra_complaint(error)) from None
+    except ValueError as error:
+        if not str(error).startswith("Config group override"):
+            raise
+        raise InputError("a group takes a name, such as logger=none; ~GROUP drops it") from None
 
 
 def task(config: DictConfig) -> float:

@@ -14,6 +14,7 @@ from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
 
 from roadweather.runs.folder import RunFolder, is_ranked
 from roadweather.runs.identity import config_hash, differences, essential
@@ -76,7 +77,7 @@ class SweepPlan(Callback):
             self._plan(config)
         except (InputError, OSError) as error:  # Hydra would only warn, and go on
             sys.exit(f"Error: {explain(error)}")
-        except (HydraException, OmegaConfBaseException) as error:
+        except (HydraException, OmegaConfBaseException, YAMLError) as error:
             sys.exit(f"Error: {hydra_complaint(error)}")
 
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:

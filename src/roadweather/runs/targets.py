@@ -65,10 +65,8 @@ def maker(node: Mapping[str, Any], section: str) -> Any:
         # Hydra's own partial would check the whitelist again, by the defining module's name.
         return partial(bound.func, *bound.args, **bound.keywords)
     except HydraException as error:
-        cause = error.__cause__ or error
-        raise InputError(
-            f"{section}: cannot use {node['_target_']}: {str(cause).splitlines()[0]}"
-        ) from None
+        cause = str(error).partition("Are you sure")[0].partition("full_key")[0]
+        raise InputError(f"{section}: {' '.join(cause.split())}") from None
 
 
 def build(node: Mapping[str, Any], section: str, **offered: Any) -> Any:
