@@ -201,3 +201,13 @@ def test_a_run_returns_its_score_to_the_sweeper(cli):
     sys.path.append(str(Path.cwd()))
     printed = cli(*SWEEP, "+hydra.callbacks.listener._target_=my_code.Listener").out
     assert json.loads(printed.split()[1]) == jobs()[0].metrics()["val/accuracy"]
+
+
+def test_a_strangers_sweep_plan_runs_no_code(cli):
+    cli(*SWEEP, "model.dropout=0.1,0.2")
+    file = Path("sweep/model.dropout.sweep.json")
+    plan = json.loads(file.read_text())
+    plan["jobs"][0]["swept"] = ["model._target_=my_code.Net"]
+    file.write_text(json.dumps(plan))
+    cli(*SWEEP, "model.dropout=0.2,0.3")
+    assert not Path("imported").exists() and len(jobs()) == 3

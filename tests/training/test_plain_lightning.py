@@ -26,7 +26,7 @@ from roadweather import (
 )
 from roadweather.nets.resnet import ResNet
 from roadweather.schema.errors import InputError
-from tests.helpers import ROOT, data_of, same_weights
+from tests.helpers import ROOT, data_of, metrics, same_weights
 
 
 class Viewing(nn.Module):
@@ -208,3 +208,11 @@ def test_a_datamodules_defaults_are_its_configs(kind, name):
     configured = data_of(f"data={name}", "data.demo=true", "data.scenes=10").settings
     plain = kind(demo=True, scenes=10).settings
     assert configured.model_dump(exclude={"root"}) == plain.model_dump(exclude={"root"})
+
+
+def test_a_runs_checkpoint_is_tested_by_a_plain_trainer(weather_run):
+    best = weather_run / "checkpoints/best.ckpt"
+    data = FolderDataModule(demo=True, scenes=40, frame_size=48, image_size=32)
+    module = WeatherModule.load_from_checkpoint(best)
+    (scores,) = trainer_of().test(module, data, ckpt_path=best, verbose=False)
+    assert scores["test/accuracy"] == pytest.approx(metrics(weather_run)["test/accuracy"])

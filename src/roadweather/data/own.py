@@ -160,6 +160,11 @@ def adapt(data: object) -> Any:
     )
 
 
+def are_pixels(images: Tensor) -> bool:
+    """Resampling may overshoot a little."""
+    return not images.is_floating_point() or bool(images.min() > -0.01 and images.max() < 1.01)
+
+
 def _pair(item: Any) -> tuple[Any, Any]:
     if not isinstance(item, list | tuple) or len(item) != 2:
         raise InputError("a data set must give pairs of an image and its label")
@@ -174,11 +179,11 @@ def _pixels(image: Any) -> Any:
         raise InputError(
             f"an image must have the shape (3, height, width), not {tuple(image.shape)}"
         )
+    if not are_pixels(image):
+        raise InputError(
+            "images must be uint8, or floats from 0 to 1, so that the exported model gets "
+            "the same: normalise them inside the network"
+        )
     if image.is_floating_point():
-        if image.min() < -0.01 or image.max() > 1.01:
-            raise InputError(
-                "images must be uint8, or floats from 0 to 1, so that the exported model gets "
-                "the same: normalise them inside the network"
-            )
         image = (image * 255).round().clamp(0, 255)
     return image.to(torch.uint8).permute(1, 2, 0).numpy()

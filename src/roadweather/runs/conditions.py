@@ -1,11 +1,9 @@
 """A setting takes effect or is refused. These keys depend on another one."""
 
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticUndefined, to_jsonable_python
 
 from roadweather.data.settings import BY_TARGET
 from roadweather.runs.settings import RunSettings
@@ -106,14 +104,16 @@ def ignored(config: Flat, typed: Collection[str]) -> dict[str, str]:
     """What the user asked for in vain, and why. To switch off what is off anyway is harmless."""
     found = {}
     for key, condition in idle_keys(config).items():
-        is_custom = default_of(key, config) not in (NO_DEFAULT, config[key])
-        is_asked = is_under(key, *typed) or (is_custom and not is_under(condition.switch, *typed))
-        if config[key] and is_asked and (key in typed or is_custom or key.endswith("_target_")):
+        is_default = default_of(key, config) in (NO_DEFAULT, config[key])
+        is_typed = key in typed or (key.endswith("_target_") and is_under(key, *typed))
+        # The value is from a config file or a typed dict, and no typed switch explains it.
+        is_stray = not is_default and not is_under(condition.switch, *typed)
+        if config[key] and (is_typed or is_stray):
             found[key.removesuffix("._target_")] = condition.otherwise
     if (
-        config.get("pretrained") is False
+        "pretrained" in typed
+        and config.get("pretrained") is False
         and config.get("model.pretrained")
-        and "pretrained" in typed
     ):
         found["pretrained"] = "model.pretrained is true"
     return found
@@ -126,12 +126,8 @@ def default_of(key: str, config: Flat) -> Any:
     if path[0] == "data":
         kind, path = BY_TARGET.get(config.get("data._target_", "")), path[1:]
     for name in path:
-        if not (
-            isinstance(kind, type) and issubclass(kind, BaseModel) and name in kind.model_fields
-        ):
+        if name not in getattr(kind, "model_fields", {}):
             return NO_DEFAULT
         field = kind.model_fields[name]
         kind = field.annotation
-    with suppress(ValueError):  # it is required, or computed
-        return to_jsonable_python(field.default)
-    return NO_DEFAULT
+    return NO_DEFAULT if field.default is PydanticUndefined else to_jsonable_python(field.default)

@@ -23,10 +23,10 @@ _FRAMEWORKS = ("roadweather", "torch", "torchvision", "timm", "pytorch_lightning
 _LIBRARY_FOLDERS = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
 
 
-def run_inputs(job: Job, data: PhotoDataModule[Any]) -> dict[str, str]:
-    """A resumed run goes on from its checkpoint, and so needs only the same photos."""
+def run_inputs(job: Job, data: PhotoDataModule[Any], has_weights: bool) -> dict[str, str]:
+    """A run that goes on from weights of its own needs only the same photos."""
     inputs = {"photos": data.card.dataset["hash"], "split": data.partition.digest}
-    if job.is_resumed:
+    if has_weights:
         return inputs
     settings = job.settings
     if settings.init:

@@ -14,7 +14,7 @@ from roadweather.data.settings import BY_TARGET, require_root
 from roadweather.runs import conditions
 from roadweather.runs.folder import RunFolder
 from roadweather.runs.identity import INCIDENTAL
-from roadweather.runs.model_files import SHIPPED, weights_file
+from roadweather.runs.model_files import SHIPPED
 from roadweather.runs.settings import RunSettings
 from roadweather.runs.targets import admit, maker, members, targets_in, targets_in_folder
 from roadweather.schema.errors import InputError, checking
@@ -23,7 +23,6 @@ from roadweather.schema.keys import flatten, is_under, nest
 LIMITS = ("trainer.max_epochs", "trainer.max_steps", "trainer.max_time")
 HARDWARE = ("trainer.accelerator", "trainer.devices", "trainer.strategy", "trainer.num_nodes")
 _TARGET_GROUPS = ("model", "data", "optimizer", "schedule", "loss")
-_TRAINING_KEYS = ("dropout", "frozen_stages")  # of a network: its weights do not depend on them
 
 
 @dataclass
@@ -90,8 +89,13 @@ def resolve(config: DictConfig, hydra: Any) -> Job:
     if config.resume:
         job = _resumed(RunFolder(Path(hydra.runtime.cwd, config.resume)), plain, typed)
         named = named.union(*map(targets_in_folder, folders))
+    elif plain["init"]:
+        from roadweather.runs.adoption import adopt, overruled  # torch is slow to import
+
+        adopted = adopt(plain)
+        job = Job(adopted, overruled(plain, adopted, typed))
     else:
-        job = _started_from(plain, typed) if plain["init"] else Job(plain)
+        job = Job(plain)
     admit(job.config, named, places)
     idle = conditions.ignored(flatten(job.config), typed)
     job.ignored |= {key: why for key, why in idle.items() if key in typed or not job.is_resumed}
@@ -103,81 +107,38 @@ def resolve(config: DictConfig, hydra: Any) -> Job:
 
 def _drop_inherited_keys(plain: dict[str, Any], typed: set[str]) -> None:
     """After `model._target_=`, the keys of the default model belong to another class."""
-    for group in _TARGET_GROUPS:
-        if f"{group}._target_" in typed:
-            node = plain[group]
-            parameters = inspect.signature(
-                maker({"_target_": node["_target_"]}, group).func
-            ).parameters
-            inherited = {
-                key for key in node if not any(is_under(t, f"{group}.{key}") for t in typed)
-            }
-            takes_any = group == "data" and any(
-                p.kind is p.VAR_KEYWORD for p in parameters.values()
-            )
-            if not (takes_any or inherited <= parameters.keys()):
-                plain[group] = {key: node[key] for key in node if key not in inherited}
-                plain["choices"][group] = node["_target_"].rpartition(".")[2]
+    for group in (group for group in _TARGET_GROUPS if f"{group}._target_" in typed):
+        node = plain[group]
+        target = maker({"_target_": node["_target_"]}, group).func
+        parameters = inspect.signature(target).parameters
+        own = {key.split(".")[1] for key in typed if key.startswith(f"{group}.")}
+        # A subclass of our DataModules takes its settings as **keywords.
+        takes_all = group == "data" and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+        if not (takes_all or node.keys() - own <= parameters.keys()):
+            plain[group] = {key: value for key, value in node.items() if key in own}
+        plain["choices"][group] = node["_target_"].rpartition(".")[2]
 
 
 def _resumed(folder: RunFolder, plain: dict[str, Any], typed: set[str]) -> Job:
     """The stored config, with what may change between two sittings."""
     config, ignored = folder.config(), {}
-    asked, stored = flatten(plain), flatten(config)
     for key in sorted(typed - {"resume"}):
-        new, old = ({k: v for k, v in flat.items() if is_under(k, key)} for flat in (asked, stored))
         if key == "logger":
             config["logger"] = plain["logger"]
         elif is_under(key, *INCIDENTAL, *LIMITS, *HARDWARE):
-            for section, values in nest(new).items():
+            for section, values in nest(_values_under(key, plain)).items():
                 config[section] = config.get(section, {}) | values
-        elif plain["choices"].get(key, new) not in (config.get("choices", {}).get(key), old) and (
-            new != old or not new
-        ):
+        elif not _agree(key, plain, config):
             ignored[key] = "a resumed run keeps its config; init=RUN starts a new one from it"
     return Job(config, ignored, is_resumed=True)
 
 
-def _started_from(plain: dict[str, Any], typed: set[str]) -> Job:
-    """The config with the network and sizes that the weights of `init` need."""
-    from roadweather.nets.network import is_ours  # torch is slow to import
-    from roadweather.training.finetune import read_source
-
-    card, _ = read_source(weights_file(plain["init"]))
-    model, choices = plain["model"], plain["choices"]
-    if is_ours(card.network):
-        kept = {key: model[key] for key in _TRAINING_KEYS if key in model and key in card.network}
-        model = (
-            card.network | kept | ({"pretrained": False} if "pretrained" in card.network else {})
-        )
-        choices = choices | {
-            "model": card.config.get("choices.model") or card.network["_target_"].rpartition(".")[2]
-        }
-    elif is_ours(model):
-        raise InputError(
-            f"{plain['init']} holds the network {card.network.get('_target_')}, which is not run "
-            "unasked: name it with model= or model._target_="
-        )
-    sizes = {"frame_size": card.frame_size, "image_size": card.input_size}
-    if "one_pass" in plain["data"]:
-        sizes |= {"block_size": card.block_size, "one_pass": card.one_pass}
-    data = plain["data"] | {key: size for key, size in sizes.items() if key in plain["data"]}
-    config = plain | {"model": model, "data": data, "choices": choices}
-
-    asked, adopted = flatten(plain), flatten(config)
-    overruled = [
-        key if key in typed else "model"
-        for key, value in asked.items()
-        if adopted.get(key) != value
-        and (key in typed or ("model" in typed and is_under(key, "model") and _shapes_weights(key)))
-    ]
-    return Job(
-        config,
-        dict.fromkeys(
-            overruled, f"init={Path(plain['init']).name} brings its own network and sizes"
-        ),
-    )
+def _agree(key: str, asked: dict[str, Any], stored: dict[str, Any]) -> bool:
+    """On the choice of a group, or else on the values."""
+    if key in asked["choices"] and asked["choices"][key] == stored.get("choices", {}).get(key):
+        return True
+    return _values_under(key, asked) == _values_under(key, stored) != {}
 
 
-def _shapes_weights(key: str) -> bool:
-    return key.rpartition(".")[2] not in (*_TRAINING_KEYS, "pretrained")
+def _values_under(key: str, config: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flatten(config).items() if is_under(name, key)}

@@ -4,7 +4,6 @@ import logging
 import os
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from typing import Any
 
 from pytorch_lightning import Trainer
@@ -36,7 +35,8 @@ def run(job: Job, folder: RunFolder, place: Place) -> bool:
     keep_freed_memory()
     clock = time.perf_counter()
     job, data = _read_data(job, folder)
-    settings, inputs = job.settings, run_inputs(job, data)
+    has_weights = job.is_resumed and (folder.last.exists() or is_scored(folder))
+    settings, inputs = job.settings, run_inputs(job, data, has_weights)
     if _is_finished(folder, job, inputs):
         return True
 
@@ -48,7 +48,6 @@ def run(job: Job, folder: RunFolder, place: Place) -> bool:
         raise InputError(f"data.batch_size cannot be shared evenly by {trainer.world_size} devices")
     if place.group and trainer.world_size > 1:
         raise InputError("-m cannot run DDP jobs; use one device a job and a parallel launcher")
-    has_weights = job.is_resumed and (folder.last.exists() or is_scored(folder))
     module = build_module(settings, data, trainer, download=not has_weights)
     origin = start.recall(folder) if has_weights else start.begin(settings, module, data)
     start.apply(origin, module, data)
@@ -88,9 +87,7 @@ def _read_data(job: Job, folder: RunFolder) -> tuple[Job, PhotoDataModule[Any]]:
     """By the rules of the folder's run, if that is a run on the same photos."""
     with suppress(InputError):
         if not job.is_resumed and (rules := folder.record()["config"].get("data.rules")):
-            stored = replace(
-                job, config=job.config | {"data": job.config["data"] | {"rules": rules}}
-            )
+            stored = Job(job.config | {"data": job.config["data"] | {"rules": rules}})
             data = build_data(stored.settings.data, stored.settings.seed)
             if not changes(folder, stored.config, {"photos": data.card.dataset["hash"]}):
                 return stored, data

@@ -55,6 +55,8 @@ def apply(origin: Origin, module: HeadsModule, data: PhotoDataModule[Any]) -> No
 def remember(origin: Origin, folder: RunFolder) -> None:
     if origin != Origin():
         write_json(folder.origin_file, asdict(origin))
+    else:  # it may be left from a run that failed before its first epoch
+        folder.origin_file.unlink(missing_ok=True)
 
 
 def recall(folder: RunFolder) -> Origin:

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """A file, setting or argument is wrong; the message says which and why."""
 
 
+class NewerFormatError(InputError):
+    """A file is from a later release. It must not be taken for damaged, and rebuilt."""
+
+
 def explain(error: Exception) -> str:
     """The error as one line."""
     if isinstance(error, OSError) and error.strerror:

@@ -5,7 +5,7 @@ No other module knows an old format. tests/fixtures holds files of each version.
 
 from typing import Any
 
-from roadweather.schema.errors import InputError
+from roadweather.schema.errors import InputError, NewerFormatError
 from roadweather.schema.keys import flatten, nest
 
 FORMAT_VERSION = 2
@@ -23,7 +23,9 @@ def version(stored: object, origin: object) -> int:
     if not isinstance(found, int):
         raise InputError(f"{origin} is damaged, or was not written by roadweather")
     if found > FORMAT_VERSION:
-        raise InputError(f"{origin} has format version {found}; upgrade roadweather to open it")
+        raise NewerFormatError(
+            f"{origin} has format version {found}; upgrade roadweather to open it"
+        )
     return found
 
 
@@ -92,7 +94,9 @@ def record(stored: Any, origin: object) -> Stored:
 
 def metrics(stored: Stored) -> Stored:
     """`metrics.json`. With one head, the score that ranks runs is the accuracy."""
-    return stored if "val/score" in stored else stored | {"val/score": stored["val/accuracy"]}
+    if "val/score" in stored:
+        return stored
+    return stored | {"val/score": stored["val/accuracy"], "test/score": stored.get("test/accuracy")}
 
 
 def plan(stored: Any, origin: object) -> Stored:

@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import pytorch_lightning
 import torch
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 from torch import Tensor
@@ -16,7 +17,8 @@ from roadweather.schema.storage import replacing
 
 
 def save_weights(card: Card, weights: dict[str, Tensor], path: Path) -> None:
-    _save({"card": card.to_dict(), "state_dict": weights}, path)
+    version = {"pytorch-lightning_version": pytorch_lightning.__version__}  # for `ckpt_path=`
+    _save({"card": card.to_dict(), "state_dict": weights, **version}, path)
 
 
 def read_checkpoint(path: Path, advice: str = "") -> dict[str, Any]:

@@ -26,21 +26,13 @@ def read_source(file: Path) -> tuple[Card, dict[str, Tensor]]:
 def copy_weights(source: Card, weights: dict[str, Tensor], model: Model, origin: Path) -> None:
     """All of them, and of the last layer those of the classes and quantities that both know."""
     rows = [row for head in model.card.heads for row in _source_rows(source, head)]
-    own = model.weights()
-    last = [
-        key
-        for key in own
-        if key.startswith("model.network.")
-        and key.endswith(".weight")
-        and len(own[key]) == len(rows)
-    ][-1:]
-    for layer in [*(key.removesuffix("weight") for key in last), "model.cells.correction."]:
-        for key in (key for key in own if key.startswith(layer) and own[key].ndim):
-            known = weights.get(key)
-            if known is not None and len(known) == len(source.labels):
-                zero = torch.zeros_like(known[0])
-                own[key] = torch.stack([zero if row is None else known[row] for row in rows])
-            weights = weights | {key: own[key]}
+    own, weights = model.weights(), dict(weights)
+    for key in _output_weights(own, len(rows)):
+        known = weights.get(key, own[key][:0])
+        if len(known) == len(source.labels):
+            zero = torch.zeros_like(known[0])
+            own[key] = torch.stack([zero if row is None else known[row] for row in rows])
+        weights[key] = own[key]
     model.load_weights({key: value for key, value in weights.items() if key in own}, origin)
 
 
@@ -58,6 +50,14 @@ def accuracy_before(source: Card, card: Card, scored: Scored) -> float | None:
         if known.any()
         else None
     )
+
+
+def _output_weights(weights: dict[str, Tensor], outputs: int) -> list[str]:
+    """Which have a row for each output: the last layer's, and those of `Cells`."""
+    fitting = [key for key, value in weights.items() if value.shape[:1] == (outputs,)]
+    of_network = [key for key in fitting if key.startswith("model.network.")]
+    last_layer = of_network[-1].rpartition(".")[0] if of_network else None
+    return [key for key in fitting if key not in of_network or key.rpartition(".")[0] == last_layer]
 
 
 def _source_head(source: Card, head: Head) -> Head:

@@ -15,6 +15,7 @@ from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from roadweather.data.base import PhotoDataModule
 from roadweather.data.batches import Labels
+from roadweather.data.own import are_pixels
 from roadweather.nets.features import trying
 from roadweather.nets.heads import calibrated
 from roadweather.nets.model import Model
@@ -98,6 +99,8 @@ class HeadsModule(LightningModule):
             self.model.update_card(calibrated=False, scores={})
         if not isinstance(labels, Labels):
             logits, labels = self._frame_logits(images), as_tensor_labels(self.card.heads, labels)
+            if self.card.takes_pixels and not are_pixels(images):
+                self.model.update_card(takes_pixels=False)
             extra: Tensor | int = 0
         elif self.imitation:
             logits, extra = self.imitation(self.model, images.permute(0, 2, 3, 1), labels)
@@ -182,7 +185,8 @@ class HeadsModule(LightningModule):
         if not self.card.block_size:
             self.model.follow(stored)
         marks = " ".join(sorted({*self.card.trained_on.split(), *stored.trained_on.split()}))
-        self.model.update_card(heads=stored.heads, calibrated=stored.calibrated, trained_on=marks)
+        learnt = {key: getattr(stored, key) for key in ("heads", "calibrated", "takes_pixels")}
+        self.model.update_card(**learnt, trained_on=marks)
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]
@@ -192,10 +196,10 @@ class HeadsModule(LightningModule):
         path = Path(checkpoint_path)
         stored = read_checkpoint(path)
         card = Card.from_dict(stored["card"], path)
-        network = options.pop("network", None)
-        for given in ("classes", "heads", "weights_only"):  # the file has these, and always is
-            options.pop(given, None)
-        strict = options.pop("strict", True)
+        network, strict = options.pop("network", None), options.pop("strict", True)
+        options.pop("weights_only", None)  # it always is
+        if list(options.pop("classes", card.classes)) != card.classes:
+            raise InputError(f"{path} has the classes {', '.join(card.classes)}")
         options = {"lr": stored.get("hyper_parameters", {}).get("lr", 1e-3)} | options
         module = cls._for_card(rebuild_network(card) if network is None else network, card, options)
         module.model.follow(card)
@@ -204,7 +208,7 @@ class HeadsModule(LightningModule):
 
     @classmethod
     def _for_card(cls, network: nn.Module, card: Card, options: dict[str, Any]) -> Self:
-        return cls(network, card.heads, **options)
+        return cls(network, options.pop("heads", card.heads), **options)
 
     def _check_heads(self, other: Card) -> None:
         if other.labels != self.card.labels:
@@ -214,13 +218,7 @@ class HeadsModule(LightningModule):
             )
 
     def _frame_logits(self, images: Tensor) -> list[Tensor]:
-        return self.model.frame_logits(
-            as_frames(images, self.model, self.training and self._is_fitting)
-        )
-
-    @property
-    def _is_fitting(self) -> bool:
-        return self._trainer is not None and self._trainer.training
+        return self.model.frame_logits(as_frames(images, self.model))
 
     def _answer(self, batch: Any) -> Scored:
         images, labels = batch

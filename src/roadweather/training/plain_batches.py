@@ -14,7 +14,7 @@ from roadweather.schema.errors import InputError
 from roadweather.schema.heads import Choice, Head
 
 
-def as_frames(images: Tensor, model: Model, is_training: bool) -> Tensor:
+def as_frames(images: Tensor, model: Model) -> Tensor:
     """Images (n, 3, height, width) as pixels from 0 to 255. The first give a model its sizes."""
     card = model.card
     if not card.block_size:
@@ -22,11 +22,7 @@ def as_frames(images: Tensor, model: Model, is_training: bool) -> Tensor:
             raise InputError("heads by block beside others need one of roadweather's DataModules")
         side = images.shape[2]
         model.follow(replace(card, frame_size=side, block_size=side // card.grid))
-    if images.is_floating_point():
-        if is_training and card.takes_pixels and (images.min() < -0.01 or images.max() > 1.01):
-            model.update_card(takes_pixels=False)
-        images = images * 255
-    return images.permute(0, 2, 3, 1)
+    return (images * 255 if images.is_floating_point() else images).permute(0, 2, 3, 1)
 
 
 def as_tensor_labels(heads: Sequence[Head], labels: Any) -> Labels:
