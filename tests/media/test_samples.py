@@ -160,3 +160,12 @@ def test_of_two_label_columns_the_user_picks_one():
         labels_of("Weather\tcondition", ["fog\twet"])
     assert labels_of("Weather\tcondition", ["fog\twet"], "condition") == ["wet"]
     assert labels_of("weather\tlabel", ["fog\twet"]) == ["wet"]
+
+
+def test_measurements_with_units_do_not_become_classes():
+    with pytest.raises(InputError, match="row 2: '80 m' is not a plain number"):
+        labels_of("metres", ["80 m", "95 m", "1200 m"], "metres")
+    with pytest.raises(InputError, match=r"row 3: '1\.500' could be 1500"):
+        labels_of("metres", ["62,5", "1.500"], "metres")
+    bands = ["50m", "1km", "50m", "1km"]
+    assert labels_of("band", bands, "band") == bands

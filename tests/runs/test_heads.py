@@ -160,3 +160,8 @@ def test_only_data_sets_and_one_baseline_know_the_name_of_a_head():
         file.name for file in generic if re.search(r'"(fog|foggy|density)"', file.read_text())
     }
     assert knowing <= allowed and len(generic) > 80
+
+
+def test_its_features_can_rank_labels(cli, heads_run, table):
+    findings = json.loads(cli("audit", table(), "--model", heads_run, "--json").out)
+    assert len(findings["suspect_labels"]) == 2

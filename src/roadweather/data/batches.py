@@ -27,7 +27,7 @@ class Labels(NamedTuple):
 
     targets: Sequence[Any]
     """For each head (blocks, width): class probabilities, or a value."""
-    truth: Any = np.nan
+    truth: Any = np.float32(np.nan)
     """For scoring, (heads,): the frame's class index or value."""
     exact: Any = True
     """False when the frame's label was given to every block, though it may not hold for each."""
@@ -55,7 +55,7 @@ def as_labels(heads: Sequence[Head], labels: Sequence[Label]) -> Labels:
             target[:] = 1 / head.width
         targets.append(target)
         truth.append(number)
-    return Labels(targets, np.array(truth, float), exact)
+    return Labels(targets, np.array(truth, np.float32), exact)
 
 
 def collate(examples: Sequence[Example]) -> tuple[np.ndarray, Labels]:

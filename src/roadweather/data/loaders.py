@@ -55,8 +55,8 @@ def loader(
             raise InputError("data.workers needs hydra.launcher.backend=loky")
         workers = 0
     elif workers is None:  # on a CPU, workers would take the cores from the network
-        cores = min(usable_cores(), int(os.environ.get("OMP_NUM_THREADS") or usable_cores()))
-        workers = min(8, cores // trainer.num_devices) if trainer and on_gpu else 0
+        share = int(os.environ.get("OMP_NUM_THREADS") or 8)  # joblib sets it for its jobs
+        workers = min(8, share, usable_cores() // trainer.num_devices) if trainer and on_gpu else 0
     # Joblib's own way of starting processes cannot start a worker, and forking needs no pickling.
     start = "fork" if sys.platform == "linux" else "spawn"
     return LateLoader(

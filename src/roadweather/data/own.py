@@ -93,6 +93,9 @@ class OwnDataModule(DatasetDataModule):
     """A LightningDataModule trains from its own loader. Its other loaders give the scored sets."""
 
     def __init__(self, module: LightningDataModule) -> None:
+        for hook in ("on_before_batch_transfer", "on_after_batch_transfer"):
+            if _overrides(module, hook):
+                raise InputError(f"{hook} would have no effect: do its work in the loaders")
         module.prepare_data()
         module.setup("fit")
         module.setup("test")
@@ -105,7 +108,7 @@ class OwnDataModule(DatasetDataModule):
     def items(self) -> Iterator[_Item]:
         for split in ("train", "val", "test"):
             method = f"{split}_dataloader"
-            if getattr(type(self.source), method) is getattr(LightningDataModule, method):
+            if not _overrides(self.source, method):
                 continue
             for images, labels in map(_pair, getattr(self.source, method)()):
                 for at, image in enumerate(images):
@@ -163,6 +166,10 @@ def adapt(data: object) -> Any:
 def are_pixels(images: Tensor) -> bool:
     """Resampling may overshoot a little."""
     return not images.is_floating_point() or bool(images.min() > -0.01 and images.max() < 1.01)
+
+
+def _overrides(module: LightningDataModule, method: str) -> bool:
+    return getattr(type(module), method) is not getattr(LightningDataModule, method)
 
 
 def _pair(item: Any) -> tuple[Any, Any]:

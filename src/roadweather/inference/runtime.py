@@ -31,9 +31,10 @@ class Runtime:
             raise InputError(f"{path} is damaged, or is not a roadweather model") from None
         self.card = Card.from_dict(stored, path)
         if features:
-            last = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"][
-                -1
-            ]
+            layers = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"]
+            if not layers:
+                raise InputError(f"{path} has no linear layer whose features could rank labels")
+            last = layers[-1]
             model = openvino.Model([last.input_value(0)], model.get_parameters())
         model.reshape([1, self.card.frame_size, self.card.frame_size, 3])
 

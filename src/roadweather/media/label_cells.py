@@ -12,7 +12,8 @@ type Label = str | float | None
 
 _BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "null"}
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_MEASURE = re.compile(r"[<>~+-]? ?[.,]?\d[\d.,' ]*(e[+-]?\d+|[a-z%°/]{0,6})")
 _MOST_NUMBERED_CLASSES = 10
 
 
@@ -25,15 +26,18 @@ def read_column(
     """
     filled = {line: cell for line, cell in cells.items() if cell not in _BLANKS or cell in classes}
     unnamed = {line: cell for line, cell in filled.items() if cell not in classes}
-    numbers = [cell for cell in unnamed.values() if _NUMBER.fullmatch(cell)]
-    is_numeric = 2 * len(numbers) > len(filled)
-    if is_numeric and name:
-        return [_number(filled[line], table, line) if line in filled else None for line in cells]
-    if ask and is_numeric and not _are_class_numbers(numbers):
-        raise InputError(
-            f"the labels in {table} are numbers, such as {numbers[0]}. Are they a quantity "
-            "(data.heads=[COLUMN]) or classes (data.classes=[A,B,...])?"
-        )
+    numbers = [cell for cell in unnamed.values() if _MEASURE.fullmatch(cell)]
+    if 2 * len(numbers) > len(filled):
+        is_plain = any(map(_NUMBER.fullmatch, numbers))
+        if name and (is_plain or not _are_classes(numbers)):
+            has_commas = any("," in cell for cell in numbers)
+            values = {line: _number(cell, has_commas, table, line) for line, cell in filled.items()}
+            return [values.get(line) for line in cells]
+        if ask and not _are_classes(numbers):
+            raise InputError(
+                f"the labels in {table} are numbers, such as {numbers[0]}. Are they a quantity "
+                "(data.heads=[COLUMN]) or classes (data.classes=[A,B,...])?"
+            )
     known = CONDITIONS | set(filled.values())
     for cell, line in {cell: line for line, cell in reversed(unnamed.items())}.items():
         if ask and _is_several(cell, known):
@@ -44,28 +48,25 @@ def read_column(
     return [filled.get(line) for line in cells]
 
 
-def _number(cell: str, table: Path, line: int) -> float:
-    if _THOUSANDS.fullmatch(cell):
+def _number(cell: str, has_commas: bool, table: Path, line: int) -> float:
+    """Beside commas, a point before three digits may mark thousands too."""
+    if has_commas and _THOUSANDS.fullmatch(cell):
         raise InputError(
-            f"{table}, row {line}: '{cell}' could be {cell.replace(',', '')} or "
-            f"{cell.replace(',', '.')}; write it as one of those"
+            f"{table}, row {line}: '{cell}' could be {re.sub('[.,]', '', cell)} or "
+            f"{cell.replace(',', '.')}; write the column with decimal points and no other marks"
         )
     if not _NUMBER.fullmatch(cell):
-        raise InputError(
-            f"{table}, row {line}: '{cell}' is not a plain number like the rest of its column"
-        )
+        raise InputError(f"{table}, row {line}: '{cell}' is not a plain number without a unit")
     return float(cell.replace(",", "."))
 
 
-def _are_class_numbers(numbers: list[str]) -> bool:
+def _are_classes(numbers: list[str]) -> bool:
     """Whole numbers that count the classes, or a few that each come up again and again."""
     distinct = set(numbers)
-    if not all(re.fullmatch(r"-?\d+(\.0)?", number) for number in distinct):
+    if len(numbers) < 2 * len(distinct) or any(re.search(r"[.,]\d*[1-9]", n) for n in distinct):
         return False
-    counts_them = max(map(float, distinct)) <= len(distinct)
-    return len(numbers) >= 2 * len(distinct) and (
-        counts_them or len(distinct) <= _MOST_NUMBERED_CLASSES
-    )
+    counts_them = all(number.isdigit() and int(number) <= len(distinct) for number in distinct)
+    return counts_them or len(distinct) <= _MOST_NUMBERED_CLASSES
 
 
 def _is_several(cell: str, known: set[str]) -> bool:

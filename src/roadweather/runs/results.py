@@ -102,9 +102,12 @@ def _head_columns(scored: Scored, at: int, head: Head) -> dict[str, Any]:
     outputs, truth = scored.outputs(at, head), scored.truth(at)
     verdicts = head.vote(outputs)
     if not isinstance(head, Choice):
-        estimates = ([float(f"{value:.6g}") for value in column] for column in verdicts.T)
-        labels = [None if np.isnan(value) else value for value in truth]
-        return {"label": labels} | dict(zip(("prediction", "low", "high"), estimates, strict=True))
+        return {
+            key: [None if np.isnan(value) else float(f"{value:.6g}") for value in column]
+            for key, column in zip(
+                ("label", "prediction", "low", "high"), (truth, *verdicts.T), strict=True
+            )
+        }
     return {
         "label": [None if np.isnan(index) else head.classes[int(index)] for index in truth],
         "prediction": [head.classes[index] for index in verdicts.argmax(1)],
