@@ -8,9 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from roadweather import Predictor
+from roadweather.data.labels import quantity_for
+from roadweather.nets.heads import calibrated, standardised
 from roadweather.runs.folder import RunFolder, read_rows
 from tests.helpers import FOLDER, ROOT, json_lines, metrics, write_video
 
@@ -165,3 +168,11 @@ def test_only_data_sets_and_one_baseline_know_the_name_of_a_head():
 def test_its_features_can_rank_labels(cli, heads_run, table):
     findings = json.loads(cli("audit", table(), "--model", heads_run, "--json").out)
     assert len(findings["suspect_labels"]) == 2
+
+
+def test_a_wide_quantity_is_learnt_as_ratios_despite_a_stray_zero():
+    values = np.append(np.geomspace(100, 20000, 99), 0)
+    head = quantity_for("metres", values)
+    assert head.log and standardised(head, torch.tensor(values)).abs().max() == pytest.approx(5)
+    share = quantity_for("share", np.array([0, 0, 0.5, 1]))
+    assert not share.log and calibrated(share, torch.tensor([-9.0])).tolist() == [0, 0, 0]

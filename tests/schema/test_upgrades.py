@@ -1,6 +1,6 @@
 """What users stored with a released version must open in every later one.
 
-tests/fixtures/v1 holds runs on generated scenes as format version 1 wrote them, with `/HERE` for
+tests/fixtures/vN holds runs on generated scenes as format version N wrote them, with `/HERE` for
 their place. Never regenerate a folder: add one for each new version.
 """
 
@@ -29,13 +29,15 @@ def stored():
     return Path(shutil.copytree(FIXTURES / "v1", "stored"))
 
 
-@pytest.fixture(params=range(1, 2))
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def on_table(request):
     """Runs on a table. That of version 1 is unsorted, and its columns are now read otherwise."""
     shutil.copytree(FIXTURES / f"v{request.param}" / "table", ".", dirs_exist_ok=True)
     for file in Path().rglob("*.*"):
         if file.suffix in (".json", ".yaml", ".csv"):
-            file.write_text(file.read_text().replace("/HERE", str(Path.cwd())))
+            # The networks' code may have changed since, which rightly makes a job stale.
+            text = file.read_text().replace('"code":', '"code then":')
+            file.write_text(text.replace("/HERE", str(Path.cwd())))
 
 
 @pytest.mark.parametrize("name", ["weather", "fog"])
@@ -96,6 +98,16 @@ def test_a_stored_starting_model_is_not_scored_on_what_it_learnt(cli, on_table):
     if (columns := "path,weather,condition") in (text := Path("labels.csv").read_text()):
         Path("labels.csv").write_text(text.replace(columns, "path,weather,light"))
     assert "has trained on" in cli("train", *words).err
+
+
+def test_a_model_with_several_heads_gives_its_stored_answers():
+    folder = FIXTURES / "v2/table"
+    model = HeadsModule.load_from_checkpoint(folder / "heads/checkpoints/best.ckpt")
+    for predictor in map(Predictor, (folder / "heads", model.export("again.onnx"))):
+        for row in read_rows(folder / "heads/predictions.csv"):
+            heads = predictor.predict(row["path"].replace("/HERE", str(folder))).heads
+            assert heads["weather"].confidence == pytest.approx(float(row["confidence"]), abs=1e-3)
+            assert heads["metres"].high == pytest.approx(float(row["metres/high"]), rel=1e-3)
 
 
 def test_a_newer_format_is_refused_with_advice(cli, stored):

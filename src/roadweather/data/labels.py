@@ -30,9 +30,11 @@ def head_for(name: str, labels: Sequence[Label], class_map: Mapping[str, str]) -
 
 
 def quantity_for(name: str, values: np.ndarray) -> Quantity:
-    log = bool(0 < _WIDE_RANGE * values.min() < values.max())
-    scaled = np.log(values) if log else values
-    return Quantity(name, centre=float(scaled.mean()), spread=float(scaled.std() or 1), log=log)
+    (low, high), signed = np.quantile(values, [0.02, 0.98]), bool(values.min() < 0)
+    log = bool(not signed and 0 < _WIDE_RANGE * low < high)
+    scaled = np.log(values[values > 0]) if log else values
+    centre, spread = float(scaled.mean()), float(scaled.std() or 1)
+    return Quantity(name, centre=centre, spread=spread, log=log, signed=signed)
 
 
 def relabel(

@@ -37,7 +37,11 @@ class SceneDataModule(PhotoDataModule[SceneSettings]):
             for p in reader.load(reader.samples(root), root)
         ]
         weather = head_for("weather", [photo.label for photo in photos], {})
-        heads = [weather, fog_head(settings), Quantity("density", centre=0.2, spread=0.2)]
+        heads = [
+            weather,
+            fog_head(settings),
+            Quantity("density", centre=0.2, spread=0.2, signed=False),
+        ]
         partition = carve(photos, settings)
         partition.scored = {
             name: self.cases([case.photo for case in cases])

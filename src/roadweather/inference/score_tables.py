@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from roadweather.schema.text import aligned, percent, printable
+from roadweather.schema.text import aligned, percent, printable, three_digits
 
 
 def describe_scores(result: dict[str, Any]) -> str:
@@ -27,9 +27,9 @@ def describe_scores(result: dict[str, Any]) -> str:
 
 
 def _quantity(result: dict[str, Any]) -> list[str]:
-    rank = "-" if result["spearman"] is None else f"{result['spearman']:.2f}"
+    error, rank = (three_digits(result[key]) for key in ("mean_error", "spearman"))
     return [
-        f"Mean absolute error {result['mean_error']:.4g}, Spearman's rank correlation {rank}",
+        f"Mean absolute error {error}, Spearman's rank correlation {rank}",
         f"Inside the 80% interval: {percent(result['in_interval'])}",
     ]
 

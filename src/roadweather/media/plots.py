@@ -27,7 +27,7 @@ def curves(arms: Mapping[str, History]) -> bytes:
     axes.set(
         xlabel="epoch", ylabel="accuracy, % (dotted: training)" if has_accuracy else "score, %"
     )
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(fontsize=8, frameon=False, loc="lower right")
     return _png(figure)

@@ -49,7 +49,7 @@ def calibrated(head: Head, logits: Tensor) -> Tensor:
     if isinstance(head, Quantity):
         scaled = torch.cat([logits, logits - head.margin, logits + head.margin], dim=-1)
         values = scaled * head.spread + head.centre
-        return values.exp() if head.log else values
+        return values.exp() if head.log else values if head.signed else values.relu()
     if head.bias:
         is_last = torch.arange(head.width, device=logits.device) == head.width - 1
         logits = logits + head.bias * is_last.to(logits.dtype)
@@ -58,4 +58,6 @@ def calibrated(head: Head, logits: Tensor) -> Tensor:
 
 def standardised(head: Quantity, values: Tensor) -> Tensor:
     """Values on the scale of the network's output."""
-    return ((values.clamp(min=1e-30).log() if head.log else values) - head.centre) / head.spread
+    if head.log:  # a stray zero has no logarithm
+        values = values.log().clamp(min=head.centre - 5 * head.spread)
+    return (values - head.centre) / head.spread

@@ -1,8 +1,9 @@
 """The few lines that end a run."""
 
 from roadweather.runs.folder import RunFolder
-from roadweather.schema.text import aligned, duration, percent, printable
+from roadweather.schema.text import aligned, duration, percent, printable, three_digits
 
+_GROUPS = 10
 _COLUMNS = {
     "choice": ("accuracy", "precision", "recall"),
     "quantity": ("mean_error", "spearman", "in_interval"),
@@ -21,13 +22,20 @@ def summary(folder: RunFolder) -> str:
                 scores = (formatted(key, metrics[f"{prefix}/{key}"]) for key in _COLUMNS[kind])
                 rows.append([name, metrics[f"{prefix}/n"], *scores])
         lines.append(aligned(rows))
-    groups = [
-        [key.removeprefix("test/group/"), percent(value)]
+    groups = sorted(
+        (value, key.removeprefix("test/group/"))
         for key, value in metrics.items()
         if key.startswith("test/group/")
-    ]
+    )
     if groups:
-        lines.append(aligned([["test group", "accuracy"], *groups]))
+        title = (
+            f"worst {_GROUPS} of {len(groups)} test groups" if groups[_GROUPS:] else "test group"
+        )
+        lines.append(
+            aligned(
+                [[title, "accuracy"], *([name, percent(value)] for value, name in groups[:_GROUPS])]
+            )
+        )
     if "before/accuracy" in metrics:
         before, after = (percent(metrics.get(f"{name}/accuracy")) for name in ("before", "test"))
         lines.append(f"Held-out accuracy: {before} before fine-tuning, {after} after")
@@ -39,6 +47,4 @@ def summary(folder: RunFolder) -> str:
 
 def formatted(score: str, value: float | None) -> str:
     """Shares as percentages, and other scores as numbers."""
-    if value is not None and score.endswith(("mean_error", "spearman")):
-        return f"{float(f'{value:.3g}'):g}"
-    return percent(value)
+    return (three_digits if score.endswith(("mean_error", "spearman")) else percent)(value)

@@ -65,6 +65,8 @@ class Quantity(_Head):
     spread: float = 1.0
     log: bool = False
     """Whether it learns the logarithm, so that errors count as ratios."""
+    signed: bool = True
+    """False for one that is never negative."""
     margin: float = 0.0
     """Half the interval's width, in spreads."""
     width = 1

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, TypedDict
 import numpy as np
 
 from roadweather.schema.heads import Head, Quantity
+from roadweather.schema.text import three_digits
 
 type Status = Literal["ok", "uncertain", "unusable", "error"]
 
@@ -86,7 +87,7 @@ class Answer:
     @property
     def caption(self) -> str:
         if self.value is not None:
-            return f"{self.value:.4g} ({self.low:.4g} to {self.high:.4g})"
+            return "{} ({} to {})".format(*map(three_digits, (self.value, self.low, self.high)))
         if self.label is None:
             return self.status
         return f"{self.label} {self.confidence:.0%}" + " (uncertain)" * (self.status == "uncertain")

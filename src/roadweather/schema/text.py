@@ -48,6 +48,10 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.1f}%"
 
 
+def three_digits(value: float | None) -> str:
+    return "-" if value is None else f"{float(f'{value:.3g}'):g}"
+
+
 def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
