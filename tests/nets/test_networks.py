@@ -116,7 +116,7 @@ def test_blocks_come_in_reading_order():
 
 
 def test_frozen_stages_keep_weights_and_statistics():
-    net = build("timm", "model.frozen_stages=2").train()
+    net = build("timm", "model.frozen_stages=2")
     model = net.network.model
     assert not model.blocks[1][-1].bn3.training and not model.conv_stem.weight.requires_grad
     assert model.blocks[2][0].bn1.training and model.blocks[2][0].conv_pw.weight.requires_grad

@@ -93,6 +93,7 @@ class TimmNet(Network):
                 self._frozen.append(module)
                 if module is last:
                     break
+        self.train()  # Lightning leaves the modes as it finds them
 
     def train(self, mode: bool = True) -> TimmNet:
         super().train(mode)
