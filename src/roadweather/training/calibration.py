@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from torch import Tensor
 
 from roadweather.nets.heads import calibrated, standardised
@@ -28,28 +28,31 @@ def calibrate(
         elif isinstance(head, Quantity):
             fitted.append(_with_interval(head, logits, truth))
         else:
-            reach = 30 if fit_threshold and head.width == 2 else 0
-            fitted.append(_with_confidence(head, logits, truth.long().numpy(), reach, answered))
+            moves = fit_threshold and head.width == 2
+            fitted.append(_with_confidence(head, logits, truth.long().numpy(), moves, answered))
     return fitted
 
 
 def _with_confidence(
-    head: Choice, logits: Tensor, truth: np.ndarray, reach: float, answered: float
+    head: Choice, logits: Tensor, truth: np.ndarray, fit_threshold: bool, answered: float
 ) -> Choice:
     count = len(truth)
     # Platt's soft targets keep a small set without mistakes from making the model certain.
     target = (np.eye(head.width)[truth] * count + 1 / head.width) / (count + 1)
 
-    def candidate(parameters: np.ndarray) -> Choice:
+    def candidate(parameters: Sequence[float]) -> Choice:
         return replace(head, temperature=math.exp(parameters[0]), bias=float(parameters[1]))
 
-    def verdicts(parameters: np.ndarray) -> np.ndarray:
+    def verdicts(parameters: Sequence[float]) -> np.ndarray:
         return head.vote(calibrated(candidate(parameters), logits).numpy())
 
-    def loss(parameters: np.ndarray) -> float:
+    def loss(parameters: Sequence[float]) -> float:
         return float(-(target * np.log(verdicts(parameters) + 1e-12)).sum() / count)
 
-    best = minimize(loss, [0.5, 0], bounds=[(-3, 3), (-reach, reach)]).x
+    if fit_threshold:
+        best = minimize(loss, [0.5, 0], bounds=[(-3, 3), (-30, 30)]).x
+    else:  # it runs after every epoch, and `minimize` would wake BLAS threads that slow torch
+        best = [minimize_scalar(lambda scale: loss([scale, 0]), bounds=(-3, 3)).x, 0]
     bar = np.quantile(verdicts(best).max(axis=1), 1 - answered) if answered < 1 else 0
     return replace(candidate(best), min_confidence=float(min(bar, _MAX_BAR)))
 
