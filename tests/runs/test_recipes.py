@@ -11,7 +11,7 @@ from roadweather.data.scenes import demo_folder
 from roadweather.runs.identity import differences, essential
 from roadweather.runs.launch import CONF
 from roadweather.schema.keys import flatten
-from tests.helpers import config_of, jobs
+from tests.helpers import config_of, jobs, metrics
 
 QUICK = [
     "trainer.max_epochs=1",
@@ -60,6 +60,17 @@ def test_a_recipe_trains_and_exports(train, stand_in, siglip, scene, recipe):
     predictor = Predictor(train(*words, *offline(words[0], siglip), base=QUICK))
     assert predictor.card.precision == config_of(words[0])["export"]
     assert predictor.predict(scene()).label in predictor.card.classes
+
+
+def test_the_fog_model_is_fine_tuned_with_its_blocks(train, stand_in):
+    words = [
+        "experiment=fog",
+        "init=fog",
+        "data.extra=[{root:data/fog/real/val}]",
+        "teacher.name=null",
+    ]
+    run = train(*words, "data.score_limit=4", base=QUICK)
+    assert Predictor(run).card.grid == 3 and "before/accuracy" in metrics(run)
 
 
 def test_each_arm_of_the_contributions_adds_one_thing(cli, stand_in):

@@ -119,6 +119,21 @@ def test_resuming_needs_no_starting_model(cli, killed, train, weather_run):
     assert folder.metrics()["before/accuracy"] == metrics(whole)["before/accuracy"]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "teacher.name=siglip teacher.features=4",
+        "schedule=plateau schedule.patience=0 optimizer.lr=0.1",
+        "trainer.accumulate_grad_batches=3 trainer.check_val_every_n_epoch=3",
+        "+trainer.callbacks=[{_target_:pytorch_lightning.callbacks.EMAWeightAveraging}]",
+    ],
+)
+def test_resuming_equals_an_unbroken_run(cli, killed, train, siglip, words):
+    whole, folder = RunFolder(train(*words.split(), "trainer.max_epochs=4")), killed(*words.split())
+    cli("train", "resume=killed")
+    assert same_weights(folder.last, whole.last) and same_weights(folder.best, whole.best)
+
+
 def test_a_killed_runs_checkpoint_is_exported_calibrated_or_not_at_all(cli, killed):
     folder = killed()
     (head,) = Predictor(cli("export", folder.best, "-o", "model.onnx").out.strip()).card.heads

@@ -109,8 +109,8 @@ class Partition:
         """Stop scoring what a starting model has learnt from."""
         for name, unseen in self.unseen(trained_on).items():
             count = len(self.scored[name])
-            if not unseen and name == "val":
-                log.warning("The starting model has trained on all of val, so its scores flatter.")
+            if not unseen and name in ("val", "val_real"):  # the run cannot do without them
+                log.warning("The starting model has trained on all of %s, which flatters it.", name)
             elif len(unseen) < count:
                 log.warning(
                     "Left out of %s: %d of %d frames, as the starting model has trained on them "

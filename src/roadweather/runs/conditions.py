@@ -16,8 +16,8 @@ NO_DEFAULT = object()
 class Condition(NamedTuple):
     keys: str
     """Separated by spaces. A group's name stands for all its keys."""
-    switch: str
-    """The key that decides. Typing it may switch off what a recipe has set."""
+    switches: str
+    """The keys that decide. Typing one may switch off what a recipe has set."""
     holds: Callable[[Flat], object]
     otherwise: str
 
@@ -41,7 +41,7 @@ CONDITIONS = (
     ),
     Condition(
         "pretrained",
-        "model",
+        "model init",
         lambda config: config.get("model.pretrained"),
         "this model has no pretrained weights, or starts from init; model=timm has them",
     ),
@@ -107,7 +107,8 @@ def ignored(config: Flat, typed: Collection[str]) -> dict[str, str]:
         is_default = default_of(key, config) in (NO_DEFAULT, config[key])
         is_typed = key in typed or (key.endswith("_target_") and is_under(key, *typed))
         # The value is from a config file or a typed dict, and no typed switch explains it.
-        is_stray = not is_default and not is_under(condition.switch, *typed)
+        is_switched = any(is_under(switch, *typed) for switch in condition.switches.split())
+        is_stray = not (is_default or is_switched)
         if config[key] and (is_typed or is_stray):
             found[key.removesuffix("._target_")] = condition.otherwise
     if (
