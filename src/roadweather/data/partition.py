@@ -37,15 +37,15 @@ class Partition:
     ) -> None:
         """Each photo goes where its copy or its camera is, and nowhere if that is a test set."""
         tested = {normalise(group) for *_, groups in extras for group in groups}
-        tested.difference_update(map(_camera, self.train))
+        tested.difference_update(photo.camera for photo in self.train)
         # What any of them gives to validation is settled before the first one trains on it.
         given = [photo for _, photos, _ in extras for photo in photos if photo.split == "val"]
         for extra, photos, _ in extras:
             # A table that has one camera on both sides is split by time, and is taken at its word.
-            trained = {_camera(photo) for photo in photos if photo.split == "train"} - {None}
+            trained = {photo.camera for photo in photos if photo.split == "train"} - {None}
             barred = tested - trained
-            photos = [p for p in photos if p.split == "val" or _camera(p) not in barred]
-            photos = follow(photos, [photo for photo in given if _camera(photo) not in trained])
+            photos = [p for p in photos if p.split == "val" or p.camera not in barred]
+            photos = follow(photos, [photo for photo in given if photo.camera not in trained])
             photos = follow(photos, self.placed())
             if extra.label == UNKNOWN:
                 photos = as_unknown(photos, heads)
@@ -145,14 +145,8 @@ def carve(photos: list[Photo], settings: Settings) -> Partition:
     return Partition(train, {"val": list(map(Case, val)), "test": list(map(Case, test))})
 
 
-def _camera(photo: Photo) -> str | None:
-    return photo.group and normalise(photo.group)
-
-
 def _marks(photo: Photo) -> list[str]:
-    cameras = [
-        hashlib.sha256(ascii(name).encode()).hexdigest() for name in [_camera(photo)] if name
-    ]
+    cameras = [hashlib.sha256(ascii(name).encode()).hexdigest() for name in [photo.camera] if name]
     return [digest[:10] for digest in (photo.digest, *cameras)]
 
 

@@ -72,7 +72,7 @@ class Reader:
 
     def _with_known_cameras(self, samples: list[Sample], root: Path) -> list[Sample]:
         """A folder that is named after a camera holds its frames, at whichever level."""
-        cameras = {normalise(photo.group) for photo in self.loaded if photo.group}
+        cameras = {photo.camera for photo in self.loaded if photo.group}
 
         def camera_of(sample: Sample) -> str | None:
             folders = map(normalise, sample.path.relative_to(root.parent).parts[:-1])

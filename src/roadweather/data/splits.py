@@ -8,7 +8,6 @@ import numpy as np
 
 from roadweather.data.photos import Photo
 from roadweather.media.duplicates import COPY, SAME_VIEW, clusters, equal_pairs, similar_pairs
-from roadweather.schema.names import normalise
 
 log = logging.getLogger(__name__)
 _RANKED = (None, "train", "val", "test")
@@ -62,11 +61,11 @@ def follow(photos: Sequence[Photo], placed: Sequence[Photo]) -> list[Photo]:
     cluster = _cluster([*photos, *placed], COPY, grouped=False)
     rank: dict[object, int] = {}
     for number, photo in zip(cluster[len(photos) :], placed, strict=True):
-        for key in (number, photo.group and normalise(photo.group)):
+        for key in (number, photo.camera):
             rank[key] = max(rank.get(key, 0), _RANKED.index(photo.split))
     rank[None] = 0
     ranks = (
-        max(rank.get(number, 0), rank.get(photo.group and normalise(photo.group), 0))
+        max(rank.get(number, 0), rank.get(photo.camera, 0))
         for number, photo in zip(cluster, photos, strict=False)
     )
     return [

@@ -26,6 +26,11 @@ class Sample:
         return self.labels[0]
 
     @property
+    def camera(self) -> str | None:
+        """The group in one spelling, for matching it across sets."""
+        return self.group and normalise(self.group)
+
+    @property
     def is_labelled(self) -> bool:
         return any(label is not None for label in self.labels)
 

@@ -1,6 +1,6 @@
 """A model is a network with named heads. This is the module that gets exported."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -144,6 +144,9 @@ class Model(nn.Module):
             ) from None
         if strict and (odd := [key for key in missing + unexpected if "num_batches" not in key]):
             raise InputError(f"the weights in {origin} do not fit the network at {odd[0]}")
+
+    def add_trained_on(self, marks: Iterable[str]) -> None:
+        self.update_card(trained_on=" ".join(sorted({*self.card.trained_on.split(), *marks})))
 
     def update_card(self, **changes: Any) -> None:
         self.card = replace(self.card, **changes)

@@ -67,20 +67,19 @@ def finish(
     if data.partition.unknown and isinstance(first := heads[0], Choice):
         verdicts = first.vote(answer(list(map(Case, data.partition.unknown))).outputs(0, first))
         metrics["val_unknown/answered"] = float((verdicts.max(1) >= first.min_confidence).mean())
-    marks = " ".join(sorted({*model.card.trained_on.split(), *data.partition.marks()}))
+    model.add_trained_on(data.partition.marks())
     brief = {
         key: value for key, value in metrics.items() if "group/" not in key and "quorum_" not in key
     }
-    model.update_card(scores=brief, trained_on=marks)
+    model.update_card(scores=brief)
     save_weights(model.card, model.weights(), folder.best)
     save_figures(folder, model, data, {name: (cases[name], sets[name]) for name in cases})
     # Only a network of ours can be rebuilt from its checkpoint later.
     if settings.export and not (lazy_export and is_ours(model.card.network)):
         try:
             export(model, folder.model, settings.export)
-        except (
-            InputError
-        ) as error:  # the scores of a network that ONNX lacks are still worth having
+        except InputError as error:
+            # The scores of a network that ONNX lacks are still worth having.
             log.warning("No model.onnx: %s", error)
     return metrics | _costs(folder, module, data, sets["val"]), sets.get("test")
 

@@ -83,8 +83,8 @@ class HeadsModule(LightningModule):
         if not self.card.block_size or (stage == "fit" and _sizes(self.card) != _sizes(data.card)):
             self.model.follow(replace(data.card, trained_on=self.card.trained_on))
         if stage == "fit":
-            marks = sorted({*self.card.trained_on.split(), *data.partition.marks()})
-            self.model.update_card(dataset=data.card.dataset, trained_on=" ".join(marks))
+            self.model.update_card(dataset=data.card.dataset)
+            self.model.add_trained_on(data.partition.marks())
         elif self.card.grid != data.card.grid:
             raise InputError("the model and the data cut the frame into different blocks")
 
@@ -184,9 +184,9 @@ class HeadsModule(LightningModule):
         self._check_heads(stored)
         if not self.card.block_size:
             self.model.follow(stored)
-        marks = " ".join(sorted({*self.card.trained_on.split(), *stored.trained_on.split()}))
+        self.model.add_trained_on(stored.trained_on.split())
         learnt = {key: getattr(stored, key) for key in ("heads", "calibrated", "takes_pixels")}
-        self.model.update_card(**learnt, trained_on=marks)
+        self.model.update_card(**learnt)
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]
