@@ -158,6 +158,7 @@ def test_only_data_sets_and_one_baseline_know_the_name_of_a_head():
         "model_files.py",
         "options.py",
         "reproduce.py",
+        "road.py",
     }
     knowing = {
         file.name for file in generic if re.search(r'"(fog|foggy|density)"', file.read_text())

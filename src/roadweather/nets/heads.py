@@ -47,13 +47,19 @@ def _pooling(side: int, grid: int) -> list[Tensor]:
 def calibrated(head: Head, logits: Tensor) -> Tensor:
     """(..., width) to a choice's probabilities, or to a quantity's value, low and high."""
     if isinstance(head, Quantity):
-        scaled = torch.cat([logits, logits - head.margin, logits + head.margin], dim=-1)
+        centre, margin = logits[..., :1], head.margin * expected_error(head, logits)
+        scaled = torch.cat([centre, centre - margin, centre + margin], dim=-1)
         values = scaled * head.spread + head.centre
         return values.exp() if head.log else values if head.signed else values.relu()
     if head.bias:
         is_last = torch.arange(head.width, device=logits.device) == head.width - 1
         logits = logits + head.bias * is_last.to(logits.dtype)
     return (logits / head.temperature).softmax(dim=-1)
+
+
+def expected_error(head: Quantity, logits: Tensor) -> Tensor:
+    """(..., 1), in spreads. It is 1 for a head whose interval has a fixed width."""
+    return logits[..., 1:].clamp(-4, 2).exp() if head.adaptive else torch.ones_like(logits)
 
 
 def standardised(head: Quantity, values: Tensor) -> Tensor:

@@ -46,7 +46,11 @@ class Card:
     @property
     def labels(self) -> list[str]:
         """What each of the network's outputs stands for: a class, or a quantity's name."""
-        return [label for head in self.heads for label in getattr(head, "classes", [head.name])]
+        return [
+            label
+            for head in self.heads
+            for label in getattr(head, "classes", [head.name, f"{head.name} error"][: head.width])
+        ]
 
     @property
     def classes(self) -> list[str]:

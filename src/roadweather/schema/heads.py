@@ -1,6 +1,6 @@
 """A head is one question that a model answers, for the frame or for each block of a grid."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -34,6 +34,8 @@ class Choice(_Head):
     """Added to the logit of the last class, which moves the threshold between two."""
     min_confidence: float = 0.0
     """A verdict below it is `uncertain`."""
+    screens: bool = False
+    """Whether any class but the first makes the picture unusable for the other heads."""
 
     @property
     def width(self) -> int:
@@ -69,7 +71,23 @@ class Quantity(_Head):
     """False for one that is never negative."""
     margin: float = 0.0
     """Half the interval's width, in spreads."""
-    width = 1
+    adaptive: bool = False
+    """Whether a second output, the logarithm of the expected error, scales each frame's margin."""
+    unit: str | None = None
+    """A row repeats the value under this name, such as `metres`."""
+    edges: list[float] = field(default_factory=list)
+    """Ascending. They cut the scale into bands, of which a row's label names one."""
+
+    @property
+    def width(self) -> int:
+        return 1 + self.adaptive
+
+    @property
+    def bands(self) -> list[str]:
+        """Such as `under_200`, `200_1000` and `over_1000`. An edge belongs to the band above it."""
+        names = [f"{edge:g}" for edge in self.edges]
+        between = [f"{low}_{high}" for low, high in pairwise(names)]
+        return [f"under_{names[0]}", *between, f"over_{names[-1]}"] if names else []
 
     def vote(self, estimates: np.ndarray, quorum: int | None = None) -> np.ndarray:
         """(..., blocks, 3) to the frame's value, low and high: those of the median block."""

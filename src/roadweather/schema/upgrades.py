@@ -8,8 +8,8 @@ from typing import Any
 from roadweather.schema.errors import InputError, NewerFormatError
 from roadweather.schema.keys import flatten, nest
 
-FORMAT_VERSION = 2
-"""Of checkpoints, ONNX files, run folders and sweep plans."""
+FORMAT_VERSION = 3
+"""Of checkpoints, ONNX files, run folders and sweep plans. Version 3 only adds fields to 2."""
 type Stored = dict[str, Any]
 
 _DATA_TARGETS = {

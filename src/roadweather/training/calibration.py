@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from torch import Tensor
 
-from roadweather.nets.heads import calibrated, standardised
+from roadweather.nets.heads import calibrated, expected_error, standardised
 from roadweather.schema.heads import INTERVAL, Choice, Head, Quantity
 from roadweather.training.scoring import Scored
 
@@ -59,6 +59,9 @@ def _with_confidence(
 
 def _with_interval(head: Quantity, logits: Tensor, truth: Tensor) -> Quantity:
     """Split conformal prediction: the margin is a quantile of the errors."""
-    errors = np.sort(abs(head.vote(logits.numpy())[:, 0] - standardised(head, truth).numpy()))
+    centre, scale = (
+        head.vote(each.numpy())[:, 0] for each in (logits, expected_error(head, logits))
+    )
+    errors = np.sort(abs(centre - standardised(head, truth).numpy()) / scale)
     rank = min(len(errors), math.ceil(INTERVAL * (len(errors) + 1)))
     return replace(head, margin=float(errors[rank - 1]))

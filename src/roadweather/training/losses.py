@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from roadweather.data.batches import Labels
-from roadweather.nets.heads import standardised
+from roadweather.nets.heads import expected_error, standardised
 from roadweather.schema.heads import Head, Quantity, majority
 
 type Criterion = Callable[[Tensor, Tensor], Tensor]
@@ -48,7 +48,10 @@ def _mean_loss(
     head: Head, logits: Tensor, target: Tensor, is_loose: bool, criterion: Criterion
 ) -> Tensor:
     if isinstance(head, Quantity):
-        return functional.smooth_l1_loss(logits, standardised(head, target), beta=0.2)
+        wanted, scale = standardised(head, target[..., :1]), expected_error(head, logits)
+        errors = functional.smooth_l1_loss(logits[..., :1], wanted, beta=0.2, reduction="none")
+        # Laplace's likelihood. Times the scale, so that easy frames do not take over the gradient.
+        return (scale.detach() * (errors / scale + scale.log())).mean()
     if is_loose:  # a frame's class need not show in every block: only the surest half must say so
         sureness = (logits.detach().log_softmax(-1) * target).sum(-1, keepdim=True)
         surest = sureness.topk(majority(logits.shape[1]), dim=1).indices

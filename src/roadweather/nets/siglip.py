@@ -1,0 +1,85 @@
+"""Linear heads on a frozen SigLIP image tower (Tschannen et al. 2025, SigLIP 2)."""
+
+from typing import Any
+
+import torch
+from pydantic import PositiveInt, validate_call
+from torch import Tensor, nn
+from torch.nn import functional
+
+from roadweather.nets.constants import constants
+from roadweather.nets.network import Network
+from roadweather.schema.errors import InputError
+
+
+class SiglipNet(Network):
+    """`name` is a model on huggingface.co or a folder, which `pretrained` reads.
+
+    The sizes are those of the base model. They let a checkpoint rebuild it with no download.
+    """
+
+    mean, std = (0.5,), (0.5,)
+
+    @validate_call
+    def __init__(
+        self,
+        *,
+        classes: int,
+        size: int,
+        name: str,
+        pretrained: bool = False,
+        width: PositiveInt = 768,
+        depth: PositiveInt = 12,
+    ) -> None:
+        super().__init__()
+        self.backbone = load_tower(name) if pretrained else _empty_tower(size, width, depth)
+        self.backbone.requires_grad_(False)
+        self.classifier = nn.Linear(2 * width, classes)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.classify_grid(images, 1)
+
+    def classify_grid(self, images: Tensor, grid: int) -> Tensor:
+        """Logits (n * grid**2, classes), from the frame's summary and each block's own patches."""
+        seen = self.backbone(pixel_values=images)
+        tokens = seen.last_hidden_state
+        (pool,) = _pooling(images.device, int(tokens.shape[1] ** 0.5), grid)
+        summary = seen.pooler_output[:, None].expand(-1, grid**2, -1)
+        return self.classifier(torch.cat([summary, pool @ tokens], -1).flatten(0, 1))
+
+
+def load_tower(name: str) -> Any:
+    """From huggingface.co or a folder."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()  # it would list the text tower's weights as unused
+    transformers.logging.disable_progress_bar()
+    try:
+        loaded: Any = transformers.SiglipVisionModel.from_pretrained(
+            name, output_loading_info=True, dtype=torch.float32
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"cannot load '{name}': {str(error).splitlines()[0]}") from None
+    tower, report = loaded
+    if report["missing_keys"]:
+        raise InputError(f"'{name}' is not a SigLIP model")
+    return tower
+
+
+def _empty_tower(size: int, width: int, depth: int) -> Any:
+    import transformers
+
+    config = transformers.SiglipVisionConfig(
+        image_size=size,
+        hidden_size=width,
+        intermediate_size=4 * width,
+        num_hidden_layers=depth,
+        num_attention_heads=max(1, width // 64),
+    )
+    return transformers.SiglipVisionModel(config)
+
+
+@constants
+def _pooling(side: int, grid: int) -> list[Tensor]:
+    shares = functional.adaptive_avg_pool1d(torch.eye(side), grid).T.contiguous()
+    return [torch.kron(shares, shares)]
