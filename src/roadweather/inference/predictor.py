@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from roadweather.inference.runtime import Runtime
 from roadweather.inference.usability import why_unusable
 from roadweather.media.images import Frame, ImageSource, load_frame
@@ -10,6 +12,9 @@ from roadweather.media.parallel import ordered_map
 from roadweather.runs.model_files import onnx_file
 from roadweather.schema.errors import InputError
 from roadweather.schema.prediction import Answer, Prediction, Status
+
+type Outputs = dict[str, np.ndarray]
+"""By head: a choice's probabilities (blocks, classes), or value, low and high (blocks, 3)."""
 
 
 class Predictor:
@@ -42,8 +47,20 @@ class Predictor:
         """Classify a frame that already has the card's size."""
         if reason := why_unusable(frame):
             return self.refusal(path, "unusable", reason)
-        pairs = zip(self.card.heads, self.runtime(frame), strict=True)
-        answers = {head.name: Answer.of(head, outputs, quorum) for head, outputs in pairs}
+        return self.interpret(self.outputs(frame), path, quorum)
+
+    def outputs(self, frame: Frame) -> Outputs:
+        """One pass. It holds every head of the file, also where the name stands for one."""
+        names = (head.name for head in self.runtime.card.heads)
+        return dict(zip(names, self.runtime(frame), strict=True))
+
+    def interpret(
+        self, outputs: Outputs, path: str | None = None, quorum: int | None = None
+    ) -> Prediction:
+        """The row that these outputs mean. They may have been adjusted since the pass."""
+        answers = {
+            head.name: Answer.of(head, outputs[head.name], quorum) for head in self.card.heads
+        }
         return Prediction(**vars(answers[self.card.heads[0].name]), path=path, heads=answers)
 
     def refusal(self, path: str | None, status: Status, reason: str) -> Prediction:

@@ -11,6 +11,11 @@ SHIPPED = {
 }
 
 
+def head_of(model: str | os.PathLike[str]) -> str | None:
+    """The one head that a name stands for, or None where it means the whole model."""
+    return model if isinstance(model, str) and model in ("weather", "fog") else None
+
+
 def onnx_file(model: str | os.PathLike[str]) -> Path:
     """Of a shipped model's name, a run folder or an ONNX file."""
     path = SHIPPED.get(model, Path(model)) if isinstance(model, str) else Path(model)
