@@ -12,6 +12,7 @@ val_share: 0.1
 test_share: 0.2 # when the data has no test split
 split_seed: 0
 extra: [] # more photos: [{root: PATH, label: NAME, val_share: 0.1, repeat: 1}]
+unlabelled: null # a folder or table of frames that only a teacher labels
 class_map: {} # label: class
 commercial_only: false # the stand-in's non-commercial sources only validate
 skip_unreadable: false

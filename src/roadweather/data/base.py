@@ -17,6 +17,7 @@ from roadweather.data.partition import Partition
 from roadweather.data.photos import Photo
 from roadweather.data.reader import Reader
 from roadweather.data.settings import Settings
+from roadweather.data.splits import follow
 from roadweather.schema.card import Card
 from roadweather.schema.errors import checking
 
@@ -51,6 +52,10 @@ class PhotoDataModule[Kind: Settings](LightningDataModule):
         self._passes = 0
         reader = Reader(self.settings)
         self.card, self.partition = self.read(reader)
+        if self.settings.unlabelled:
+            frames = reader.unlabelled(self.settings.unlabelled, len(self.card.heads))
+            frames = follow(frames, self.partition.placed())  # a held-out camera stays held out
+            self.partition.train += [p for p in frames if p.split in (None, "train")]
         self.partition.finish(self.settings, self.card.heads)
         self.card.dataset.update(reader.identity(self.card))
 

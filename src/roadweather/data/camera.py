@@ -9,10 +9,10 @@ from roadweather.media.images import Frame
 _LEVELS = np.linspace(0, 1, 256)
 
 
-def camera_effects(frame: Frame, rng: Generator) -> Frame:
+def camera_effects(frame: Frame, rng: Generator, may_darken: bool = True) -> Frame:
     picture: np.ndarray = frame
     for effect, chance in _EFFECTS:
-        if rng.random() < chance:
+        if rng.random() < chance and (may_darken or effect is not night):
             picture = effect(picture, rng)
     return picture
 
@@ -40,7 +40,7 @@ def darken(frame: np.ndarray, rng: Generator) -> np.ndarray:
     return _tone(frame, np.outer(_LEVELS ** rng.uniform(1.2, 2), gains))
 
 
-def _night(frame: np.ndarray, rng: Generator) -> np.ndarray:
+def night(frame: np.ndarray, rng: Generator) -> np.ndarray:
     frame, warmth = darken(frame, rng), rng.uniform(0, 0.3)
     for x, y in rng.integers(len(frame), size=(rng.integers(6), 2)).tolist():
         # Lamps stay sharp: a halo around them is what fog looks like by night.
@@ -95,7 +95,7 @@ def _compression(frame: np.ndarray, rng: Generator) -> np.ndarray:
 
 _EFFECTS = (
     (_exposure, 0.7),
-    (_night, 0.15),
+    (night, 0.15),
     (_glare, 0.2),
     (_wash_out, 0.25),
     (_infrared, 0.12),

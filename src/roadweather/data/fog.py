@@ -26,10 +26,15 @@ def add_fog(
     opacity = _opacity(frame, rng)
     if cover is not None:  # a bank must show wherever it lies, also close to the camera
         opacity = cover * np.maximum(opacity, np.float32(rng.uniform(1 - MAX_TRANSMISSION, 0.8)))
+    fogged = scatter(frame, opacity, is_night, rng)
+    return fogged if cover is not None else light_lamps(fogged, is_night, rng)
+
+
+def scatter(frame: Frame, opacity: np.ndarray, is_night: bool, rng: Generator) -> Frame:
+    """`opacity` (side, side) is 1 - t."""
     # Forward scattering softens what lies in the fog.
     softened = cv2.GaussianBlur(frame, (0, 0), rng.uniform(0.4, 1.6) * len(frame) / 256)
-    fogged = blend(_airlight(frame, is_night, rng), blend(softened, frame, opacity), opacity)
-    return fogged if cover is not None else light_lamps(fogged, is_night, rng)
+    return blend(_airlight(frame, is_night, rng), blend(softened, frame, opacity), opacity)
 
 
 def vary_fog(frame: Frame, rng: Generator) -> Frame:
@@ -57,10 +62,20 @@ def smooth_noise(side: int, cells: int, rng: Generator) -> np.ndarray:
 
 
 def _opacity(frame: Frame, rng: Generator) -> np.ndarray:
-    """1 - t over flat ground that recedes to a horizon, with uneven density."""
-    side = len(frame)
     if rng.random() < 0.1:
-        return np.full((side, side), rng.uniform(0.45, 0.9), np.float32)
+        return np.full(frame.shape[:2], rng.uniform(0.45, 0.9), np.float32)
+    distance = distances(frame, rng)
+    # The far quarter of the detail keeps at most a quarter of its contrast.
+    return opacity_at(distance * np.exp(rng.uniform(np.log(1.3), np.log(4))))
+
+
+def opacity_at(optical_depth: np.ndarray) -> np.ndarray:
+    return np.minimum(1 - np.exp(-optical_depth.astype(np.float32)), 0.985)
+
+
+def distances(frame: Frame, rng: Generator) -> np.ndarray:
+    """A guess: flat ground that recedes to a horizon. A quarter of the detail lies beyond 1."""
+    side = len(frame)
     height = np.linspace(0, 1, side, dtype=np.float32)[:, None]
     horizon = rng.uniform(-0.1, 0.6)
     distance = (1 - horizon) / np.maximum(height - horizon, rng.uniform(0.05, 0.25))
@@ -70,12 +85,10 @@ def _opacity(frame: Frame, rng: Generator) -> np.ndarray:
     brightness = cv2.blur(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), (3, 3)).astype(np.float32)
     if rng.random() < 0.5:  # dark things, such as trees, often stand in front of the fog
         distance *= np.clip(brightness / max(float(brightness.mean()), 1), 0.5, 1.5)
-    # The far quarter of the detail keeps at most a quarter of its contrast. Measured by area,
-    # fog could cover an empty sky and leave a crisp horizon, which is only an overcast day.
+    # Measured by area, fog could cover an empty sky and leave a crisp horizon, which is only an
+    # overcast day.
     detail = cv2.Laplacian(brightness, cv2.CV_32F)[::4, ::4] ** 2 + 1e-3
-    far = np.quantile(distance[::4, ::4], 0.75, weights=detail, method="inverted_cdf")
-    density = np.exp(rng.uniform(np.log(1.3), np.log(4))) / far
-    return np.minimum(1 - np.exp(-float(density) * distance), 0.985).astype(np.float32)
+    return distance / np.quantile(distance[::4, ::4], 0.75, weights=detail, method="inverted_cdf")
 
 
 def _airlight(frame: Frame, is_night: bool, rng: Generator) -> Frame:

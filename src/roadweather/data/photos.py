@@ -27,13 +27,13 @@ class Photo(Sample):
 
 
 def load_photos(
-    samples: list[Sample], source: Path, size: int, skip_unreadable: bool
+    samples: list[Sample], source: Path, size: int, skip_unreadable: bool, labelled: bool = True
 ) -> list[Photo]:
-    """The labelled samples as photos. No file is left out without a word."""
+    """The samples as photos: by default only the labelled ones. No file is left out without a word."""
     cache = cached_frames([sample.path for sample in samples], size, source)
     photos, unreadable, unlabelled = [], 0, 0
     for row, (sample, error) in enumerate(zip(samples, cache.errors, strict=True)):
-        if not sample.is_labelled:
+        if labelled and not sample.is_labelled:
             unlabelled += 1
         elif error:
             unreadable += 1

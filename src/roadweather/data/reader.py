@@ -8,6 +8,7 @@ from roadweather.data import stand_in
 from roadweather.data.photos import Photo, content_hash, load_photos
 from roadweather.data.scenes import demo_folder
 from roadweather.data.settings import Extra, Settings, require_root
+from roadweather.media.label_cells import Label
 from roadweather.media.label_table import Wanted
 from roadweather.media.samples import Sample, read_samples
 from roadweather.schema.card import Card
@@ -44,9 +45,10 @@ class Reader:
         named = {*map(normalise, classes), *self.settings.class_map}
         return read_samples(source, group_level, wanted, named)
 
-    def load(self, samples: list[Sample], source: Path) -> list[Photo]:
+    def load(self, samples: list[Sample], source: Path, labelled: bool = True) -> list[Photo]:
         settings, allowed = self.settings, []
-        for photo in load_photos(samples, source, settings.frame_size, settings.skip_unreadable):
+        size, skip = settings.frame_size, settings.skip_unreadable
+        for photo in load_photos(samples, source, size, skip, labelled):
             self.loaded.append(photo)
             may_train = photo.split not in ("val", "test")
             if settings.commercial_only and may_train and stand_in.is_non_commercial(photo.path):
@@ -69,6 +71,14 @@ class Reader:
             photos = self.load([s for s in samples if s.split != "test"], extra.root)
             sets.append((extra, photos, tested))
         return sets
+
+    def unlabelled(self, root: Path, heads: int) -> list[Photo]:
+        """The frames in a folder or table, whatever labels they may have."""
+        samples = self.samples(root, None)
+        if root.is_dir():  # the folders that would name classes name cameras here
+            samples = [replace(s, group=s.group or _as_name(s.label)) for s in samples]
+            samples = self._with_known_cameras(samples, root)
+        return self.load([s.labelled(*[None] * heads) for s in samples], root, labelled=False)
 
     def _with_known_cameras(self, samples: list[Sample], root: Path) -> list[Sample]:
         """A folder that is named after a camera holds its frames, at whichever level."""
@@ -95,3 +105,7 @@ class Reader:
             return f"open stand-in ({self.source})"
         is_weather4 = len(self.loaded) == 4983 and len(card.classes) == 4
         return "WeatherDataset-4" if is_weather4 else self.source
+
+
+def _as_name(label: Label) -> str | None:
+    return None if label is None else str(label)

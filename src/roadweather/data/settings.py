@@ -54,6 +54,7 @@ class Settings(_Strict):
     test_share: Share = 0.2
     split_seed: NonNegativeInt = 0
     extra: list[Extra] = []
+    unlabelled: Path | None = None
     class_map: dict[Annotated[str, AfterValidator(normalise)], str] = {}
     commercial_only: bool = False
     skip_unreadable: bool = False
@@ -119,12 +120,37 @@ class SceneSettings(BlockSettings):
     quorum: PositiveInt | None = 2
 
 
+class Changes(_Strict):
+    """The chance of each generated change, for a frame that it suits. A frame gets one at most."""
+
+    card: Chance = 0.05
+    obstruction: Chance = 0.04
+    fog: Chance = 0.25
+    bank: Chance = 0.06
+    rain: Chance = 0.12
+    snow: Chance = 0.12
+
+    @model_validator(mode="after")
+    def _check_sum(self) -> Self:
+        if sum(self.model_dump().values()) > 1:
+            raise ValueError("the chances add up to more than 1")
+        return self
+
+
+class RoadSettings(Settings):
+    stand_in: bool = False
+    block_size: Side = 64
+    changes: Changes = Changes()
+    veil: Chance = 0.2
+
+
 BY_TARGET: dict[str, type[Settings]] = {
     "roadweather.FolderDataModule": FolderSettings,
     "roadweather.Weather4DataModule": Weather4Settings,
     "roadweather.SyntheticFogDataModule": FogSettings,
     "roadweather.BlockCropDataModule": BlockCropSettings,
     "roadweather.SceneDataModule": SceneSettings,
+    "roadweather.RoadDataModule": RoadSettings,
 }
 """For checking a config before torch takes seconds to load."""
 

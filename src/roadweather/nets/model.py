@@ -70,7 +70,9 @@ class Model(nn.Module):
         return self._by_head(self._logits(images), grid**2)
 
     def crop_logits(self, crops: Tensor) -> list[Tensor]:
-        """The same of uint8 training crops, which have the network's size."""
+        """The same of uint8 training crops, which have the network's size or the frame's."""
+        if crops.shape[1] != self.card.input_size:
+            return self.frame_logits(crops)
         return self._by_head(
             self._logits(crops.float()), self.card.grid**2 * self.card.one_pass or 1
         )

@@ -28,7 +28,7 @@ def _is_set(key: str) -> Callable[[Flat], object]:
 
 CONDITIONS = (
     Condition(
-        "teacher.weight teacher.features",
+        "teacher.weight teacher.features data.unlabelled",
         "teacher.name",
         _is_set("teacher.name"),
         "there is no teacher.name",
@@ -36,7 +36,10 @@ CONDITIONS = (
     Condition(
         "teacher.name",
         "teacher.weight",
-        lambda config: config.get("teacher.weight") or config.get("teacher.features"),
+        lambda config: (
+            any(map(config.get, ("teacher.weight", "teacher.features", "data.unlabelled")))
+            or config.get("data.stand_in") is False
+        ),
         "teacher.weight and teacher.features are 0",
     ),
     Condition(

@@ -15,8 +15,8 @@ from roadweather.media.fingerprints import digest
 from roadweather.runs.job import Job
 from roadweather.runs.model_files import weights_file
 from roadweather.runs.targets import maker, targets_in
+from roadweather.runs.teaching import teacher_identity
 from roadweather.schema.keys import flatten
-from roadweather.training.teacher_features import teacher_identity
 
 # Their releases are recorded, but a new one does not make a finished job stale.
 _FRAMEWORKS = ("roadweather", "torch", "torchvision", "timm", "pytorch_lightning")

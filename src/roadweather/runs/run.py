@@ -17,6 +17,7 @@ from roadweather.runs.inputs import run_inputs
 from roadweather.runs.job import HARDWARE, LIMITS, Job
 from roadweather.runs.record import changes, locked, set_aside, write_record
 from roadweather.runs.results import finish
+from roadweather.runs.teaching import attach_teacher, check_teacher
 from roadweather.runs.tracking import Place, log_results, tracking
 from roadweather.runs.trainer import build_trainer
 from roadweather.schema.errors import InputError
@@ -25,7 +26,6 @@ from roadweather.schema.keys import flatten
 from roadweather.schema.storage import write_json
 from roadweather.training.callbacks import KeepProgress
 from roadweather.training.machine import keep_freed_memory
-from roadweather.training.teacher import teach
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,7 @@ def run(job: Job, folder: RunFolder, place: Place) -> bool:
     keep_freed_memory()
     clock = time.perf_counter()
     job, data = _read_data(job, folder)
+    check_teacher(job.settings.teacher.name, data)
     has_weights = job.is_resumed and (folder.last.exists() or is_scored(folder))
     settings, inputs = job.settings, run_inputs(job, data, has_weights)
     if _is_finished(folder, job, inputs):
@@ -61,11 +62,9 @@ def run(job: Job, folder: RunFolder, place: Place) -> bool:
             _claim(folder, job, inputs, _facts(data, trainer), bool(place.group))
             start.remember(origin, folder)
             trainer.loggers = stack.enter_context(tracking(settings.logger, folder, place))
-        if (teacher := settings.teacher).name and not is_scored(folder):
-            device = trainer.strategy.root_device
-            module.imitation = teach(
-                module.model, data, teacher.name, teacher.weight, teacher.features, device
-            )
+        is_labelled = all(case.photo.is_labelled for case in data.partition.scored["val"])
+        if settings.teacher.name and not (is_scored(folder) and is_labelled):
+            attach_teacher(settings.teacher, module, data, trainer.strategy.root_device)
         log.info(
             "Training on %d photos of %s.", len(data.partition.train), data.card.dataset["name"]
         )

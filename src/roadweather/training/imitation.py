@@ -17,6 +17,9 @@ class Imitation(nn.Module):
     its map is warped as the photo was.
     """
 
+    label_share = 1.0
+    """The labels are softened beforehand."""
+
     def __init__(self, stage: str, width: int, maps: Tensor, weight: float) -> None:
         """`maps` is (photos, width, side, side), and stays on the CPU."""
         super().__init__()

@@ -39,6 +39,11 @@ def best_precision(device: str) -> str:
     return "bf16-mixed" if is_native else "32-true"
 
 
+def fast_precision(device: torch.device) -> torch.autocast:
+    """For passes outside a Trainer."""
+    return torch.autocast(device.type, torch.bfloat16, best_precision(device.type) == "bf16-mixed")
+
+
 @contextmanager
 def full_precision(device: torch.device, enabled: bool = True) -> Iterator[None]:
     """True fp32: no autocast, and none of the TF32 that newer GPUs use by default."""

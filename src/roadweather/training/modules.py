@@ -27,6 +27,7 @@ from roadweather.schema.heads import Choice, Head
 from roadweather.training.calibration import calibrate
 from roadweather.training.checkpoints import read_checkpoint
 from roadweather.training.export import export
+from roadweather.training.following import Following
 from roadweather.training.imitation import Imitation
 from roadweather.training.losses import accuracy, total_loss
 from roadweather.training.machine import full_precision
@@ -63,7 +64,7 @@ class HeadsModule(LightningModule):
         self.model = Model(network, Card(list(heads), 0, 0))
         self.lr, self.make_optimizer, self.loss = lr, optimizer, loss or nn.CrossEntropyLoss()
         self.make_schedule, self.schedule_interval = schedule, schedule_interval
-        self.imitation: Imitation | None = None
+        self.imitation: Imitation | Following | None = None
         self.exact_scores = True
         """Whether testing and predicting use fp32, as the exported model does."""
         self.scored: Scored | None = None
@@ -106,7 +107,8 @@ class HeadsModule(LightningModule):
             logits, extra = self.imitation(self.model, images.permute(0, 2, 3, 1), labels)
         else:
             logits, extra = self.model.crop_logits(images.permute(0, 2, 3, 1)), 0
-        loss = total_loss(self.card.heads, logits, labels, self.loss) + extra
+        share = self.imitation.label_share if self.imitation else 1
+        loss = share * total_loss(self.card.heads, logits, labels, self.loss) + extra
         scores = {"train/loss": loss}
         if self.card.classes:
             scores["train/accuracy"] = accuracy(logits[0], labels.targets[0])

@@ -1,4 +1,4 @@
-"""Distillation: softer labels and features to imitate, from a large frozen model."""
+"""Distillation: softer labels and features to imitate, from a large frozen backbone."""
 
 import logging
 from collections.abc import Sequence
@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from roadweather.data.base import PhotoDataModule
-from roadweather.data.own import OwnDataModule
 from roadweather.data.photos import Photo
 from roadweather.nets.features import last_map
 from roadweather.nets.model import Model
@@ -33,11 +32,8 @@ def teach(
 ) -> Imitation | None:
     """Soften the first head's labels by `weight`, and give the loss that `features` weighs."""
     card = model.card
-    if isinstance(data, OwnDataModule):
-        raise InputError(
-            "a teacher cannot follow the batches of your own DataModule; give a Dataset"
-        )
-    if weight and (card.heads[0].grid or not card.classes):
+    softens = bool(weight or not features)  # with neither, it only labels the unlabelled
+    if softens and (card.heads[0].grid or not card.classes):
         raise InputError(
             "a teacher softens only classes of the whole frame: set teacher.weight=0 and "
             "teacher.features"
@@ -50,8 +46,8 @@ def teach(
     photos = list({photo.digest: photo for photo in data.partition.train}.values())
     with torch.random.fork_rng():  # the run must not depend on what was cached
         maps = _compressed(feature_files(name, photos, device))
-    if weight:
-        known = [at for at, photo in enumerate(photos) if photo.label in data.classes]
+    if softens:
+        known = [at for at, p in enumerate(photos) if p.label in data.classes or not p.is_labelled]
         pooled = maps.mean(axis=(1, 2), dtype=np.float32)[known]
         _soften_labels(data, [photos[at] for at in known], pooled, weight)
     if not stage:
@@ -77,10 +73,10 @@ def _soften_labels(
 ) -> None:
     from roadweather.data.probe import out_of_fold  # scikit-learn is slow to import
 
-    labels = np.array([data.classes.index(str(photo.label)) for photo in photos])
+    labels = np.array([data.classes.index(str(p.label)) if p.label else -1 for p in photos])
     opinions = out_of_fold(features, labels, np.arange(len(photos)))
-    agreement = (opinions.argmax(1) == labels).mean()
+    agreement = (opinions.argmax(1) == labels)[labels >= 0].mean()
     log.info("The teacher agrees with %s of the training labels.", percent(agreement))
     for photo, opinion in zip(photos, opinions, strict=True):
-        label = data.labels_of(photo).targets[0]
+        label = data.labels_of(photo).targets[0] if photo.label else opinion[None]
         data.teacher_targets[photo.digest] = label + weight * (opinion - label)

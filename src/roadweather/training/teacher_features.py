@@ -1,4 +1,4 @@
-"""What a teacher sees in each photo, computed once."""
+"""What a backbone sees in each photo, computed once."""
 
 import hashlib
 import logging
@@ -7,7 +7,6 @@ import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -19,10 +18,11 @@ from tqdm import trange
 from roadweather.data.photos import Photo
 from roadweather.media.finding import is_litter
 from roadweather.media.fingerprints import digest
+from roadweather.nets.siglip import load_tower
 from roadweather.nets.zoo import create_timm_model
 from roadweather.schema.errors import InputError
 from roadweather.schema.storage import cache_folder, replacing
-from roadweather.training.machine import best_precision
+from roadweather.training.machine import fast_precision
 
 log = logging.getLogger(__name__)
 _SIZE, _CELLS, _BATCH = 224, 7, 8
@@ -32,7 +32,7 @@ _Encoder = Callable[[Tensor], Tensor]
 
 def feature_files(name: str, photos: Sequence[Photo], device: torch.device) -> list[Path]:
     """An array (cells, cells, width) for each photo, so that all runs that use it share it."""
-    key = ascii([teacher_identity(name), photos[0].cache.size, _CELLS]).encode()
+    key = ascii([backbone_identity(name), photos[0].cache.size, _CELLS]).encode()
     folder = cache_folder("teacher") / hashlib.sha256(key).hexdigest()[:16]
     files = [folder / f"{photo.digest}.npz" for photo in photos]
     if missing := [pair for pair in zip(photos, files, strict=True) if not _is_intact(pair[1])]:
@@ -40,7 +40,7 @@ def feature_files(name: str, photos: Sequence[Photo], device: torch.device) -> l
     return files
 
 
-def teacher_identity(name: str) -> str:
+def backbone_identity(name: str) -> str:
     """A folder is known by its content, and a published model by its name."""
     folder = Path(name)
     if not folder.is_dir():
@@ -69,9 +69,7 @@ def _compute(name: str, missing: Sequence[tuple[Photo, Path]], device: torch.dev
         photos, files = zip(*missing[start : start + _BATCH], strict=True)
         frames = [cv2.resize(p.frame, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA) for p in photos]
         images = torch.from_numpy(np.stack(frames)).to(device).permute(0, 3, 1, 2) / 255
-        with torch.autocast(
-            device.type, torch.bfloat16, best_precision(device.type) == "bf16-mixed"
-        ):
+        with fast_precision(device):
             maps = functional.adaptive_avg_pool2d(encode(images).float(), _CELLS)
         for file, cells in zip(files, maps.permute(0, 2, 3, 1).half().cpu().numpy(), strict=True):
             with replacing(file) as partial:
@@ -96,18 +94,9 @@ def _timm_encoder(name: str, device: torch.device) -> _Encoder:
 
 def _siglip_encoder(name: str, device: torch.device) -> _Encoder:
     """The image tower, from huggingface.co or a folder."""
-    import transformers
-
-    transformers.logging.set_verbosity_error()  # it would list the text tower's weights as unused
-    transformers.logging.disable_progress_bar()
-    try:
-        loaded: Any = transformers.SiglipVisionModel.from_pretrained(name, output_loading_info=True)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"cannot load '{name}': {str(error).splitlines()[0]}") from None
-    model, report = loaded
-    if report["missing_keys"] or model.config.image_size != _SIZE:
+    model = load_tower(name).to(device)
+    if model.config.image_size != _SIZE:
         raise InputError(f"the teacher '{name}' is not a SigLIP model for {_SIZE} px")
-    model.to(device)
     return lambda images: _as_map(model(pixel_values=2 * images - 1).last_hidden_state)
 
 
