@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 from PIL import Image, ImageDraw, ImageFont
 
-from roadweather.cameras.watch import CameraWatch, crop_box
+from roadweather.cameras.watch import CameraWatch, crop_box, states_of
 from roadweather.media.drawing import annotate
 from roadweather.media.video import open_file, timed_frames, to_image
 from roadweather.schema.storage import replacing
@@ -34,7 +34,7 @@ def write_annotated(watch: CameraWatch, target: Path) -> None:
             image = to_image(frame, full_size=True)
             shares = next(filter(None, (each.shares for each in moment.answers if each)), [])
             box = crop_box(image, watch.camera)
-            caption = " | ".join(state or "settling" for state in moment.states)
+            caption = ", ".join(state or "settling" for state in moment.states)
             image.paste(annotate(image.crop(box), caption, shares), box)
             if last < 0:  # H.264 needs even sides
                 encoder.width, encoder.height = (max(2, side // 2 * 2) for side in image.size)
@@ -59,7 +59,7 @@ def write_timeline(watch: CameraWatch, target: Path) -> None:
         return left + width * max(0, seconds) / end
 
     for row, channel in enumerate(watch.channels):
-        colours = dict(zip(channel.head.classes, cycle(_COLOURS)))
+        colours = dict(zip(states_of(channel.head), cycle(_COLOURS)))
         top, bottom = row * band + 28, (row + 1) * band
         draw.text(
             (left, top - 18),

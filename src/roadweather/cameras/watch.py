@@ -14,12 +14,12 @@ from PIL import Image
 from roadweather.cameras.camera_list import Camera
 from roadweather.cameras.sources import Feed
 from roadweather.cameras.states import NO_SIGNAL, FreezeDetector, StateTracker
-from roadweather.inference.predictor import Predictor
-from roadweather.media.images import to_frame
+from roadweather.inference.predictor import Predictor, predict_together
 from roadweather.media.video import TIMEOUT, open_file, timed_frames, to_image
+from roadweather.schema.bands import EVEN_ODDS
 from roadweather.schema.errors import InputError
 from roadweather.schema.event import Event
-from roadweather.schema.heads import Choice
+from roadweather.schema.heads import Choice, Head
 from roadweather.schema.prediction import Answer
 
 # Public snapshot URLs often renew their picture only every few minutes.
@@ -28,11 +28,11 @@ _FROZEN_VIDEO, _FROZEN_SNAPSHOT = 30.0, 900.0
 
 @dataclass
 class Channel:
-    """One choice of one model, which has a state."""
+    """One head of one model, whose state is a class or a band."""
 
     name: str
     predictor: Predictor
-    head: Choice
+    head: Head
     tracker: StateTracker
     latest: Answer | None = None
     announced: str | None = None
@@ -56,9 +56,9 @@ class CameraWatch:
         self.camera, self.predictors, self._emit = camera, predictors, emit
         self.channels: list[Channel] = []
         for predictor in predictors:
-            if not (choices := [h for h in predictor.card.heads if isinstance(h, Choice)]):
+            if not (heads := list(filter(states_of, predictor.card.heads))):
                 raise InputError(f"{predictor.name} has no classes, which a camera's states need")
-            for head in choices:
+            for head in heads:
                 self._add_channel(predictor, head)
         self.image: Image.Image | None = None
         self.events: deque[dict[str, Any]] = deque(maxlen=20)
@@ -66,14 +66,15 @@ class CameraWatch:
         self.timeline: list[Moment] = []
         self._freeze = FreezeDetector()
 
-    def _add_channel(self, predictor: Predictor, head: Choice) -> None:
+    def _add_channel(self, predictor: Predictor, head: Head) -> None:
         camera, name = self.camera, predictor.name
         if head.grid and (camera.quorum or 0) > head.blocks:
             raise InputError(f"camera {camera.name}: quorum is more than the model's blocks")
         if len(predictor.card.heads) > 1:
             taken = [each.name for each in self.channels] + [each.name for each in self.predictors]
             name = f"{name}:{head.name}" if head.name in taken else head.name
-        bar = head.min_confidence if camera.min_confidence is None else camera.min_confidence
+        bar = head.min_confidence if isinstance(head, Choice) else EVEN_ODDS
+        bar = bar if camera.min_confidence is None else camera.min_confidence
         tracker = StateTracker(round(camera.hold / camera.every), bar)
         self.channels.append(Channel(name, predictor, head, tracker))
 
@@ -113,15 +114,7 @@ class CameraWatch:
         if still_for >= (self.camera.frozen_after or max(frozen_after, 3 * self.camera.every)):
             self._lose_signal()
             return
-        frames = {
-            size: to_frame(image, size) for size in {p.card.frame_size for p in self.predictors}
-        }
-        predictions = {
-            predictor: predictor.predict_frame(
-                frames[predictor.card.frame_size], quorum=self.camera.quorum
-            )
-            for predictor in self.predictors
-        }
+        predictions = predict_together(self.predictors, image, self.camera.quorum)
         self.verdicts += 1
         for channel in self.channels:
             prediction = predictions[channel.predictor]
@@ -136,7 +129,7 @@ class CameraWatch:
 
     def _announce(self, when: float | str) -> None:
         for channel in self.channels:
-            tracker, head = channel.tracker, channel.head
+            tracker = channel.tracker
             if tracker.state == channel.announced:
                 continue
             record: dict[str, Any] = {
@@ -147,16 +140,29 @@ class CameraWatch:
                 "state": tracker.state,
                 "confidence": tracker.confidence,
             }
-            if channel.latest and (blocks := channel.latest.blocks) and tracker.state != NO_SIGNAL:
-                found = sum(block.label in head.sought for block in blocks)
-                record[f"{head.name}_share"] = round(found / len(blocks), 3)
-                for name in head.sought:
-                    record[f"{name}_blocks"] = [
-                        [b.row, b.column] for b in blocks if b.label == name
-                    ]
+            if channel.latest and tracker.state != NO_SIGNAL:
+                record |= _details(channel.head, channel.latest)
             channel.announced = tracker.state
             self.events.append(record)
             self._emit(Event(record, self.image))
+
+
+def states_of(head: Head) -> list[str]:
+    """Beside `uncertain` and `no_signal`. A quantity without bands has none."""
+    return head.classes if isinstance(head, Choice) else head.bands
+
+
+def _details(head: Head, answer: Answer) -> dict[str, Any]:
+    """What an event tells of the latest frame: a quantity's value, or where a class was found."""
+    if not isinstance(head, Choice):
+        return {head.unit or "value": answer.value, "low": answer.low, "high": answer.high}
+    if not (blocks := answer.blocks):
+        return {}
+    found = sum(block.label in head.sought for block in blocks)
+    return {f"{head.name}_share": round(found / len(blocks), 3)} | {
+        f"{name}_blocks": [[block.row, block.column] for block in blocks if block.label == name]
+        for name in head.sought
+    }
 
 
 def crop_box(image: Image.Image, camera: Camera) -> tuple[int, int, int, int]:

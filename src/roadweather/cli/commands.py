@@ -9,6 +9,7 @@ from roadweather.cli.dashboard import dashboard
 from roadweather.cli.data import data
 from roadweather.cli.evaluate import evaluate
 from roadweather.cli.export import export
+from roadweather.cli.models import models
 from roadweather.cli.predict import predict
 from roadweather.cli.report import report
 from roadweather.cli.reproduce import reproduce
@@ -50,5 +51,6 @@ app.command("eval")(evaluate)
 app.command("train", help="Train a model or run a sweep; see `roadweather train --help`.")(
     lambda: None
 )
+app.command()(models)
 for command in (watch, serve, scenes, export, report, audit, data, reproduce, dashboard, sync):
     app.command()(command)

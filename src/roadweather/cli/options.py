@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-MODEL_HELP = "weather, fog, a run folder or an ONNX file."
+MODEL_HELP = "road, road-large, weather, fog, a run folder or an ONNX file."
 BOTH_MODELS = ["weather", "fog"]
 
 Models = Annotated[

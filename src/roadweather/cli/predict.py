@@ -19,7 +19,7 @@ class Format(StrEnum):
 
 def predict(
     paths: Annotated[list[str], Argument(help="Photos, folders or globs.")],
-    model: Annotated[str, Option(help=MODEL_HELP)] = "weather",
+    model: Annotated[str, Option(help=MODEL_HELP)] = "road",
     format: Annotated[Format, Option(help="Of the rows.")] = Format.table,
     save: Annotated[Path | None, Option(help="A folder for annotated copies.")] = None,
 ) -> None:

@@ -1,29 +1,45 @@
 """The one predictor behind the Python API, the commands and the server."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
+from PIL import Image
 
 from roadweather.inference.runtime import Runtime
 from roadweather.inference.usability import why_unusable
-from roadweather.media.images import Frame, ImageSource, load_frame
+from roadweather.media.images import Frame, ImageSource, load_frame, to_frame
 from roadweather.media.parallel import ordered_map
-from roadweather.runs.model_files import onnx_file
+from roadweather.runs.model_files import SHIPPED, head_of, onnx_file
+from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError
+from roadweather.schema.heads import Choice
 from roadweather.schema.prediction import Answer, Prediction, Status
 
 type Outputs = dict[str, np.ndarray]
 """By head: a choice's probabilities (blocks, classes), or value, low and high (blocks, 3)."""
 
+_shipped_runtimes: WeakValueDictionary[Path, Runtime] = WeakValueDictionary()
+
 
 class Predictor:
-    """`model` is `weather`, `fog`, a run folder or an ONNX file. Safe to share between threads."""
+    """`model` is `road`, `road-large`, `weather`, `fog`, a run folder or an ONNX file.
 
-    def __init__(self, model: str | os.PathLike[str] = "weather") -> None:
+    Safe to share between threads.
+    """
+
+    def __init__(self, model: str | os.PathLike[str] = "road") -> None:
         self.name = os.fspath(model)
-        self.runtime = Runtime(onnx_file(model))
-        self.card = self.runtime.card
+        file = onnx_file(model)
+        # Names of one file share its runtime. A user's file may have changed since it was read.
+        known = _shipped_runtimes if model in SHIPPED else {}
+        self.runtime: Runtime = known.get(file) or known.setdefault(file, Runtime(file))
+        whole, head = self.runtime.card, head_of(model)
+        self.card = _card_of_head(whole, head) if head else whole
+        self._screens = [each for each in whole.heads if isinstance(each, Choice) and each.screens]
 
     def predict(self, source: ImageSource) -> Prediction:
         """Classify a path, file bytes, a PIL image or a uint8 RGB array.
@@ -58,11 +74,55 @@ class Predictor:
         self, outputs: Outputs, path: str | None = None, quorum: int | None = None
     ) -> Prediction:
         """The row that these outputs mean. They may have been adjusted since the pass."""
+        screened = {head.name: Answer.of(head, outputs[head.name]) for head in self._screens}
+        for head in self._screens:
+            if (label := screened[head.name].label) != head.classes[0]:
+                reason = f"the {head.name} is {label}".replace("_", " ")
+                refusal = self.refusal(path, "unusable", reason)
+                answers = {name: screened.get(name, each) for name, each in refusal.heads.items()}
+                return replace(refusal, heads=answers)
         answers = {
-            head.name: Answer.of(head, outputs[head.name], quorum) for head in self.card.heads
+            head.name: screened.get(head.name) or Answer.of(head, outputs[head.name], quorum)
+            for head in self.card.heads
         }
+        # Dense fog and a grey card look alike: such a picture keeps its labels, but none is `ok`.
+        if any(answer.status != "ok" for answer in screened.values()):
+            answers = {name: replace(each, status="uncertain") for name, each in answers.items()}
         return Prediction(**vars(answers[self.card.heads[0].name]), path=path, heads=answers)
 
     def refusal(self, path: str | None, status: Status, reason: str) -> Prediction:
-        answers = {head.name: Answer(status) for head in self.card.heads}
-        return Prediction(status, path=path, heads=answers, error=reason)
+        answers = {head.name: Answer.withheld(head, status) for head in self.card.heads}
+        first = answers[self.card.heads[0].name]
+        return Prediction(**vars(first), path=path, heads=answers, error=reason)
+
+
+def predict_together(
+    predictors: Sequence[Predictor], image: Image.Image, quorum: int | None = None
+) -> dict[Predictor, Prediction]:
+    """One picture under several models. Those that are heads of one file share a pass."""
+    sizes = {predictor.card.frame_size for predictor in predictors}
+    frames = {size: to_frame(image, size) for size in sizes}
+    reasons = {size: why_unusable(frame) for size, frame in frames.items()}
+    passes: dict[Runtime, Outputs] = {}
+    predictions = {}
+    for predictor in predictors:
+        size = predictor.card.frame_size
+        if reason := reasons[size]:
+            predictions[predictor] = predictor.refusal(None, "unusable", reason)
+            continue
+        if predictor.runtime not in passes:
+            passes[predictor.runtime] = predictor.outputs(frames[size])
+        predictions[predictor] = predictor.interpret(passes[predictor.runtime], quorum=quorum)
+    return predictions
+
+
+def _card_of_head(card: Card, name: str) -> Card:
+    """As if the model had this head alone."""
+    (head,) = (each for each in card.heads if each.name == name)
+    scores = {
+        key.replace(f"/{name}/", "/"): value
+        for key, value in card.scores.items()
+        if f"/{name}/" in key
+    }
+    alone = replace(card, heads=[head], scores=scores)
+    return alone if head.grid else replace(alone, block_size=card.input_size, one_pass=False)

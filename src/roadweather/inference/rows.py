@@ -16,7 +16,8 @@ def print_rows(predictions: Iterable[Prediction], format: str, card: Card) -> in
         from tqdm import tqdm
 
         predictions = tqdm(predictions, unit=" photos", leave=False)
-    width = max(map(len, ["label", *card.classes]))
+    first = card.heads[0]
+    width = max(map(len, ["label", *(first.classes if isinstance(first, Choice) else first.bands)]))
     if format == "csv":
         sys.stdout.write(csv_text([_cells(Prediction("error"), card)]))
     elif format == "table":
@@ -59,6 +60,11 @@ def _head_cells(answer: Answer, head: Head) -> dict[str, object]:
         by_block = [round(share, 5) for share in answer.shares]
     else:
         cells = {key: getattr(answer, key) for key in ("value", "low", "high", "status")}
+        if head.unit:
+            cells[head.unit] = answer.value
+        if head.edges:
+            cells |= {"label": answer.label, "confidence": answer.confidence}
+            cells |= {f"p_{band}": answer.probabilities.get(band) for band in head.bands}
         by_block = [block.value for block in answer.blocks]
     return cells | ({"blocks": " ".join(map(str, by_block))} if head.grid else {})
 
@@ -75,5 +81,5 @@ def _table_line(row: Prediction, width: int) -> str:
 def _marks(answer: Answer) -> str:
     """Such as `##./#../...`: a row of blocks at a time, with a dot for the background."""
     background = next(iter(answer.probabilities), None)
-    blocks = answer.blocks if background else ()
+    blocks = answer.blocks if answer.value is None else ()
     return "".join("/" * (b.column == 0 < b.row) + "#."[b.label == background] for b in blocks)

@@ -17,6 +17,7 @@ from roadweather.schema.errors import InputError
 
 type _Copy = tuple[openvino.InferRequest, np.ndarray, list[np.ndarray]]
 _MAX_COPIES = 8  # each holds the weights, and Python cannot feed more
+_LARGE_BYTES = 64e6
 
 
 class Runtime:
@@ -30,6 +31,8 @@ class Runtime:
         except RuntimeError, ValueError:
             raise InputError(f"{path} is damaged, or is not a roadweather model") from None
         self.card = Card.from_dict(stored, path)
+        if len(model.inputs) > 1:
+            raise InputError(f"{path} lacks its backbone: run `roadweather export` on it")
         if features:
             layers = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"]
             if not layers:
@@ -38,15 +41,23 @@ class Runtime:
             model = openvino.Model([last.input_value(0)], model.get_parameters())
         model.reshape([1, self.card.frame_size, self.card.frame_size, 3])
 
-        options = {"NUM_STREAMS": "1", "INFERENCE_NUM_THREADS": "1", "ENABLE_CPU_PINNING": "NO"}
+        # A one-thread copy runs in its caller's thread, a quarter faster than handing the frame
+        # to OpenVINO's streams. A large model keeps all cores busy with one frame and one copy.
+        cores, is_large = usable_cores(), path.stat().st_size > _LARGE_BYTES
+        copies, threads = (1, cores) if is_large else (min(cores, _MAX_COPIES), 1)
+        options = {
+            "NUM_STREAMS": "1",
+            "INFERENCE_NUM_THREADS": str(threads),
+            "ENABLE_HYPER_THREADING": "YES",
+            "ENABLE_CPU_PINNING": "NO",
+        }
         if self.card.precision != "fp16":  # the default would be bf16, where the CPU has it
             options["INFERENCE_PRECISION_HINT"] = "f32"
         self._compile = partial(core.compile_model, model, "CPU", options)
         self._compiling = threading.Lock()
-        # A one-thread copy runs in its caller's thread, a quarter faster than handing the frame
-        # to OpenVINO's streams. Copies after the first are made when calls first overlap.
+        # Copies after the first are made when calls first overlap.
         self._idle: LifoQueue[_Copy | None] = LifoQueue()
-        for _ in range(min(usable_cores(), _MAX_COPIES)):
+        for _ in range(copies):
             self._idle.put(None)
 
     def __call__(self, frame: Frame) -> list[np.ndarray]:

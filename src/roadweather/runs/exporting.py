@@ -33,8 +33,6 @@ def export_run(run: Path, target: Path | None, judge: Any = None) -> Path:
         if not is_best:
             raise InputError("give -o FILE to export a checkpoint that is not a run's best")
         target = folder.path / "model-int8.onnx" if judge else folder.model
-    if target.suffix != ".onnx":
-        raise InputError(f"{target} should end in .onnx")
     card = Card.from_dict(read_checkpoint(checkpoint)["card"], checkpoint)
     # Each validation calibrates on `val`. Any other choice is applied at the run's end.
     calibration = [

@@ -30,8 +30,12 @@ class Card:
     dataset: dict[str, str] = field(default_factory=dict)
     trained_on: str = ""
     """Short hashes of the photos and cameras that the weights learnt from, separated by spaces."""
+    memory: str = field(default="", repr=False)
+    """What fine-tuning needs to keep the answers on those photos; see `training/memory.py`."""
     scores: dict[str, float | None] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
+    backbone: dict[str, str] = field(default_factory=dict)
+    """Where one that is shipped apart comes from: the hub's `name`, `revision` and `sha256`."""
 
     @property
     def grid(self) -> int:

@@ -1,10 +1,11 @@
 """The result for one picture."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self, TypedDict
+from typing import Any, Literal, Self, TypedDict, cast
 
 import numpy as np
 
+from roadweather.schema.bands import judge_bands
 from roadweather.schema.heads import Head, Quantity
 from roadweather.schema.text import three_digits
 
@@ -21,6 +22,8 @@ class Block(dict[str, Any]):
 
 
 class AnswerRow(TypedDict, total=False):
+    """A quantity with a unit repeats `value` under that name, such as `metres`."""
+
     label: str | None
     confidence: float | None
     probabilities: dict[str, float]
@@ -45,7 +48,7 @@ class Answer:
 
     status: Status
     label: str | None = None
-    """A choice's best guess, when the status is `ok` or `uncertain`."""
+    """A choice's best guess or a quantity's band, when the status is `ok` or `uncertain`."""
     confidence: float | None = None
     probabilities: dict[str, float] = field(default_factory=dict)
     blocks: tuple[Block, ...] = ()
@@ -54,14 +57,26 @@ class Answer:
     """A quantity's estimate, with an 80% interval from `low` to `high`."""
     low: float | None = None
     high: float | None = None
+    unit: str | None = None
+    """The value can also be read under this name, as in `answer.metres`."""
+
+    def __getattr__(self, name: str) -> float | None:
+        if name != self.unit:
+            raise AttributeError(name)
+        return self.value
 
     @classmethod
     def of(cls, head: Head, outputs: np.ndarray, quorum: int | None = None) -> Self:
         """From the model's outputs for one frame: (blocks, classes) or (blocks, 3)."""
-        verdict, blocks = head.vote(outputs, quorum).tolist(), _blocks(head, outputs)
+        verdict = (head.vote(outputs, quorum) if head.grid else outputs[0]).tolist()
+        blocks = _blocks(head, outputs)
         if isinstance(head, Quantity):
             value, low, high = map(_six_digits, verdict)
-            return cls("ok", blocks=blocks, value=value, low=low, high=high)
+            if not head.edges:
+                return cls("ok", None, None, {}, blocks, value, low, high, head.unit)
+            band, chances, is_sure = judge_bands(head, value, low, high)
+            status: Status = "ok" if is_sure else "uncertain"
+            return cls(status, band, chances[band], chances, blocks, value, low, high, head.unit)
         confidence = max(verdict)
         return cls(
             "ok" if confidence >= head.min_confidence else "uncertain",
@@ -71,8 +86,13 @@ class Answer:
             blocks,
         )
 
+    @classmethod
+    def withheld(cls, head: Head, status: Status) -> Self:
+        """For a picture that cannot be judged."""
+        return cls(status, unit=head.unit if isinstance(head, Quantity) else None)
+
     def to_dict(self) -> AnswerRow:
-        row: AnswerRow = {
+        row: dict[str, Any] = {
             "label": self.label,
             "confidence": self.confidence,
             "probabilities": self.probabilities,
@@ -82,12 +102,15 @@ class Answer:
             row["blocks"] = list(self.blocks)
         if self.value is not None:
             row |= {"value": self.value, "low": self.low, "high": self.high}
-        return row
+            if self.unit:
+                row[self.unit] = self.value
+        return cast(AnswerRow, row)
 
     @property
     def caption(self) -> str:
         if self.value is not None:
-            return "{} ({} to {})".format(*map(three_digits, (self.value, self.low, self.high)))
+            value, low, high = map(three_digits, (self.value, self.low, self.high))
+            return f"{value}{f' {self.unit}' if self.unit else ''} ({low} to {high})"
         if self.label is None:
             return self.status
         return f"{self.label} {self.confidence:.0%}" + " (uncertain)" * (self.status == "uncertain")
@@ -95,7 +118,7 @@ class Answer:
     @property
     def shares(self) -> list[float]:
         """For each block of a choice, the probability that it is not background."""
-        sought = list(self.probabilities)[1:]
+        sought = list(self.probabilities)[1:] if self.value is None else []
         return [sum(block[name] for name in sought) for block in self.blocks if sought]
 
 
@@ -117,6 +140,8 @@ class Prediction(Answer):
 
     @property
     def caption(self) -> str:
+        if self.error:
+            return f"{self.status}, {self.error}"
         if len(self.heads) < 2:
             return super().caption
         return ", ".join(f"{name}: {answer.caption}" for name, answer in self.heads.items())

@@ -1,7 +1,6 @@
 """From a trained model to one ONNX file that carries its card, and back."""
 
 import io
-import json
 import logging
 import warnings
 from contextlib import suppress
@@ -18,12 +17,11 @@ from torch import Tensor
 from roadweather.nets.features import trying
 from roadweather.nets.model import Model
 from roadweather.nets.network import is_ours
-from roadweather.schema.card import METADATA_KEY, Card
+from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError
-from roadweather.schema.storage import write_bytes
+from roadweather.training.onnx_files import HALF, read_model, write_model
 
 INPUT = "frames"
-_HALF = ".fp16"
 
 
 def export(model: Model, path: Path, precision: str = "fp32") -> None:
@@ -82,14 +80,6 @@ def _trace(model: Model, frames: Tensor, is_known: bool, **options: Any) -> onnx
     return onnx.load_from_string(buffer.getvalue())
 
 
-def write_model(graph: onnx.ModelProto, card: Card, path: Path) -> None:
-    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(card.to_dict())})
-    for node in graph.graph.node:
-        for field in ("doc_string", "metadata_props"):  # they hold the exporting machine's paths
-            node.ClearField(field)
-    write_bytes(path, graph.SerializeToString())
-
-
 def round_to_half(model: Model) -> None:
     """Give the model the weights that an fp16 export stores, so that both score alike."""
     for weights in model.parameters():
@@ -103,25 +93,18 @@ def _halve_weights(graph: onnx.ModelProto) -> None:
         if is_float and tensor.name.startswith("network.") and len(tensor.dims) > 1:
             name = tensor.name
             half = numpy_helper.to_array(tensor).astype(np.float16)
-            tensor.CopyFrom(numpy_helper.from_array(half, name + _HALF))
-            widen = onnx.helper.make_node("Cast", [name + _HALF], [name], to=onnx.TensorProto.FLOAT)
+            tensor.CopyFrom(numpy_helper.from_array(half, name + HALF))
+            widen = onnx.helper.make_node("Cast", [name + HALF], [name], to=onnx.TensorProto.FLOAT)
             graph.graph.node.insert(0, widen)
 
 
 def read_onnx(path: Path) -> tuple[Card, dict[str, Tensor]]:
     """The card, and the weights under the names that a checkpoint has."""
-    try:
-        graph = onnx.load_from_string(path.read_bytes())
-        stored = json.loads(
-            {entry.key: entry.value for entry in graph.metadata_props}[METADATA_KEY]
-        )
-    except Exception:  # protobuf's errors have no common base with the others
-        raise InputError(f"{path} is not a roadweather model") from None
-    card = Card.from_dict(stored, path)
+    graph, card = read_model(path)
     if card.precision == "int8":
         raise InputError(f"{path} does not hold trainable weights; start from its run folder")
     weights = {
-        tensor.name.removesuffix(_HALF): torch.tensor(numpy_helper.to_array(tensor))
+        tensor.name.removesuffix(HALF): torch.tensor(numpy_helper.to_array(tensor))
         for tensor in graph.graph.initializer
         if not tensor.external_data  # which could name any file
     }

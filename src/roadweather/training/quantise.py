@@ -18,7 +18,8 @@ from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError
 from roadweather.schema.heads import Choice
 from roadweather.schema.text import percent
-from roadweather.training.export import INPUT, write_model
+from roadweather.training.export import INPUT
+from roadweather.training.onnx_files import write_model
 
 log = logging.getLogger(__name__)
 type Judge = Callable[[Path, Iterable[Frame]], list[np.ndarray]]
