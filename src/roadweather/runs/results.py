@@ -20,6 +20,7 @@ from roadweather.schema.storage import write_text
 from roadweather.schema.text import csv_text
 from roadweather.training.checkpoints import save_weights
 from roadweather.training.export import export, round_to_half
+from roadweather.training.memory import memorise
 from roadweather.training.modules import HeadsModule
 from roadweather.training.scoring import Scored, flat_scores
 
@@ -68,6 +69,9 @@ def finish(
         verdicts = first.vote(answer(list(map(Case, data.partition.unknown))).outputs(0, first))
         metrics["val_unknown/answered"] = float((verdicts.max(1) >= first.min_confidence).mean())
     model.add_trained_on(data.partition.marks())
+    if not model.card.memory:  # a fine-tuned model has that of the one it started from
+        with trainer.precision_plugin.test_step_context():
+            memorise(module.to(trainer.strategy.root_device), data)
     brief = {
         key: value for key, value in metrics.items() if "group/" not in key and "quorum_" not in key
     }
