@@ -6,7 +6,8 @@ from scipy.stats import spearmanr
 from sklearn import metrics as reference
 
 from roadweather.schema.heads import Choice, block_boxes, majority
-from roadweather.schema.scores import score, score_quantity, wilson_interval
+from roadweather.schema.intervals import wilson_interval
+from roadweather.schema.scores import score, score_quantity
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

@@ -7,10 +7,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from roadweather.analysis.experiments import Arm, Run
-from roadweather.schema.scores import wilson_interval
+from roadweather.schema.intervals import pulls, share_interval, t_quantile
 
 
 class Estimate(NamedTuple):
@@ -29,12 +28,10 @@ class _Hits(NamedTuple):
 def accuracy(arm: Arm, scored_set: str) -> Estimate | None:
     if (hits := _hits([arm], scored_set)) is None:
         return None
-    estimate = _estimate(hits.tables[0].mean(axis=0), hits)
-    # Near 100% the normal interval collapses, where Wilson's does not. Without a mistake to
-    # show how alike a camera's frames are, each camera counts once.
-    is_unanimous = estimate.mean in (0, 1)
-    count = hits.units.max() + 1 if is_unanimous else len(hits.units)
-    low, high = wilson_interval(estimate.mean * count, count)
+    by_photo = hits.tables[0].mean(axis=0)
+    estimate = _estimate(by_photo, hits)
+    # Near 100% the t-interval collapses, where the other does not.
+    low, high = share_interval(by_photo, hits.units)
     return Estimate(estimate.mean, max(0, min(low, estimate.low)), min(1, max(high, estimate.high)))
 
 
@@ -96,14 +93,13 @@ def _hits(arms: list[Arm], scored_set: str) -> _Hits | None:
 
 def _estimate(by_photo: np.ndarray, hits: _Hits) -> Estimate:
     """A 95% t-interval from the summed variances, with Satterthwaite's degrees of freedom."""
-    # Each camera's pull on the mean. Their variance is the cluster-robust one.
-    pulls = np.bincount(hits.units, by_photo - by_photo.mean()) / np.bincount(hits.units).mean()
-    samples = [pulls, *(table.mean(axis=1) for table in hits.tables if len(table) > 1)]
+    seeds = [table.mean(axis=1) for table in hits.tables if len(table) > 1]
+    samples = [pulls(by_photo, hits.units), *seeds]
     variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
     centre, margin = float(by_photo.mean()), 0.0
     if variances.sum() > 0:
         freedom = (
             variances.sum() ** 2 / (variances**2 / [len(sample) - 1 for sample in samples]).sum()
         )
-        margin = float(stdtrit(freedom, 0.975) * np.sqrt(variances.sum()))
+        margin = float(t_quantile(freedom) * np.sqrt(variances.sum()))
     return Estimate(centre, centre - margin, centre + margin)

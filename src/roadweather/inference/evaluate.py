@@ -1,14 +1,18 @@
 """Scoring a model on labelled files, through the predictor that deployment uses."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
-from roadweather.inference.predictor import Predictor
+from roadweather.inference.baseline import CameraBaseline
+from roadweather.inference.head_scores import Answers, head_scores
+from roadweather.inference.predictor import Outputs, Predictor
 from roadweather.inference.usability import why_unusable
 from roadweather.media.images import load_frame
 from roadweather.media.label_cells import Label
@@ -17,12 +21,18 @@ from roadweather.media.parallel import ordered_map
 from roadweather.media.samples import Sample, read_samples
 from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError
-from roadweather.schema.heads import Choice, Head
+from roadweather.schema.heads import Choice, Head, Quantity
 from roadweather.schema.names import SPLITS, match_class, normalise
-from roadweather.schema.prediction import Answer
-from roadweather.schema.scores import group_scores, ratio, score, score_quantity
 
-_MISTAKES = 10
+_UNIT_SPELLINGS = {"metres": ["m", "meters"]}
+
+
+class _Pass(NamedTuple):
+    """One photo through the model."""
+
+    sample: Sample
+    outputs: Outputs
+    is_usable: bool
 
 
 def choose_head(card: Card, name: str | None) -> Head:
@@ -40,19 +50,43 @@ def labelled_samples(
     column: str | None,
     group_level: int | None,
     class_map: Mapping[str, str],
+    rows: Wanted,
 ) -> list[Sample]:
-    """A table's labels are in the column `label`, or in the one that has the head's name."""
+    """`rows` says which rows of a table to read, and whether their times are needed."""
     if column and (label or not data.is_file()):
         raise InputError("--column is for a label table, and --label replaces its labels")
     if label:
-        samples = read_samples(data, group_level, Wanted(None, required=False))
-        return [sample.labelled(normalise(label)) for sample in samples]
-    if data.is_file() and not column:
-        preferred = [head.name, "label"] if len(card.heads) > 1 else ["label", head.name]
-        found = set(map(plain, column_names(data)))
-        column = next((name for name in preferred if plain(name) in found), None)
+        wanted = replace(rows, columns=None, required=False)
+    else:
+        column = column or (
+            _column_of(head, data, len(card.heads) == 1) if data.is_file() else None
+        )
+        wanted = replace(rows, columns=[column] if column else ())
     classes = {*map(normalise, getattr(head, "classes", [])), *class_map}
-    return read_samples(data, group_level, Wanted([column] if column else ()), classes)
+    try:
+        samples = read_samples(data, group_level, replace(wanted, dated=True), classes)
+    except InputError:
+        if wanted.dated:
+            raise
+        # Days make better intervals than photos do, but are no reason to refuse a table.
+        samples = read_samples(data, group_level, wanted, classes)
+    return [sample.labelled(normalise(label)) for sample in samples] if label else samples
+
+
+def _column_of(head: Head, table: Path, is_only_head: bool) -> str | None:
+    """The one that has the head's name, maybe with its unit, or else `label`."""
+    header = column_names(table)
+    names = ["label", head.name] if is_only_head else [head.name, "label"]
+    if isinstance(head, Quantity) and head.unit:
+        units = [head.unit, *_UNIT_SPELLINGS.get(head.unit, [])]
+        names = [*(head.name + unit for unit in units), head.name, head.unit, "label"]
+    found = {plain(name): name for name in header}
+    column = next((found[name] for name in map(plain, names) if name in found), None)
+    if not column and isinstance(head, Quantity):
+        raise InputError(
+            f"{table} has no column {head.name}, only: {', '.join(header)}; name one with --column"
+        )
+    return column
 
 
 def select_split(
@@ -69,37 +103,93 @@ def select_split(
 
 
 def evaluate(
-    predictor: Predictor, head: Head, samples: list[Sample], class_map: Mapping[str, str]
+    predictor: Predictor,
+    head: Head,
+    samples: list[Sample],
+    class_map: Mapping[str, str],
+    cap: float | None = None,
+    with_baseline: bool = False,
 ) -> dict[str, Any]:
-    """Every readable photo counts, an uncertain or unusable one by the model's best guess."""
+    """With a baseline, the scores without it are under `without_baseline`."""
+    if cap is not None and not (isinstance(head, Quantity) and np.isfinite(cap)):
+        raise InputError("--cap takes a number, and is for a head that is a quantity")
     labelled = [sample for sample in samples if sample.is_labelled]
     numbers = {
         label: _number(label, head, class_map)
         for label in sorted({s.label for s in labelled}, key=str)
     }
-    verdicts, statuses, scored, unreadable = [], [], [], []
-    answers = ordered_map(lambda sample: _answer(predictor, head, sample.path), labelled)
-    progress = tqdm(answers, total=len(labelled), unit="photo", leave=False, disable=None)
-    for sample, (status, answer) in zip(labelled, progress, strict=True):
-        if status == "error":
-            unreadable.append({"path": str(sample.path), "error": answer})
-            continue
-        verdicts.append(answer)
-        statuses.append(status)
-        scored.append(sample)
-    if not scored:
-        raise InputError("no photo can be read; {path}: {error}".format(**unreadable[0]))
+    series = _series(predictor, head, samples) if with_baseline else []
+    in_series = set(series)
+    alone = [sample for sample in labelled if sample not in in_series]
+    unreadable: list[dict[str, str]] = []
+    dated, undated = (list(_passes(predictor, part, unreadable)) for part in (series, alone))
 
-    truth = np.array([numbers[sample.label] for sample in scored])
-    if isinstance(head, Choice):
-        scores = _choice_scores(head, scored, truth, np.array(verdicts), np.array(statuses) == "ok")
-    else:
-        scores = score_quantity(truth, np.array(verdicts))
-    return scores | {
-        "unusable": statuses.count("unusable"),
-        "skipped": len(samples) - len(labelled),
-        "unreadable": unreadable,
-    }
+    def scores(passes: Iterable[_Pass]) -> dict[str, Any]:
+        if not (scored := [each for each in passes if each.sample.is_labelled]):
+            raise InputError("no photo can be read; {path}: {error}".format(**unreadable[0]))
+        answers = Answers(
+            [each.sample for each in scored],
+            np.array([numbers[each.sample.label] for each in scored]),
+            np.array([head.vote(each.outputs[head.name]) for each in scored]),
+            np.array([_status(predictor, head, each) for each in scored]),
+        )
+        return head_scores(head, answers, cap)
+
+    result = scores(dated + undated)
+    if with_baseline:
+        beside = {"without_baseline": result, "without_series": len(undated)}
+        result = scores([*_corrected(predictor, dated), *undated]) | beside
+    return result | {"skipped": len(samples) - len(labelled), "unreadable": unreadable}
+
+
+def _series(predictor: Predictor, head: Head, samples: list[Sample]) -> list[Sample]:
+    """The dated frames of each camera that is scored, in order. No camera named means one."""
+    if head not in (corrected := CameraBaseline(predictor.runtime.card.heads).heads):
+        names = ", ".join(each.name for each in corrected)
+        raise InputError(f"a baseline does not change {head.name}, only: {names}")
+    cameras = {sample.camera for sample in samples if sample.is_labelled and sample.time}
+    if any(sample.camera for sample in samples):
+        cameras.discard(None)
+    if not cameras:
+        raise InputError(
+            "--baseline needs each camera's times: a column `time`, "
+            "or file names such as 2027-01-31_08-00.jpg"
+        )
+    series = [sample for sample in samples if sample.time and sample.camera in cameras]
+    return sorted(series, key=lambda sample: (sample.camera, sample.time))
+
+
+def _corrected(predictor: Predictor, series: list[_Pass]) -> Iterator[_Pass]:
+    for _, passes in groupby(series, lambda each: each.sample.camera):
+        baseline = CameraBaseline(predictor.runtime.card.heads)
+        for sample, outputs, is_usable in passes:
+            if is_usable and sample.time:
+                outputs = baseline.update(sample.time, outputs)
+            yield _Pass(sample, outputs, is_usable)
+
+
+def _passes(
+    predictor: Predictor, samples: list[Sample], unreadable: list[dict[str, str]]
+) -> Iterator[_Pass]:
+    def run(sample: Sample) -> _Pass | dict[str, str]:
+        try:
+            frame = load_frame(sample.path, predictor.card.frame_size)
+        except InputError as error:
+            return {"path": str(sample.path), "error": str(error)}
+        return _Pass(sample, predictor.outputs(frame), not why_unusable(frame))
+
+    results = ordered_map(run, samples)
+    for result in tqdm(results, total=len(samples), unit="photo", leave=False, disable=None):
+        if isinstance(result, _Pass):
+            yield result
+        else:
+            unreadable.append(result)
+
+
+def _status(predictor: Predictor, head: Head, each: _Pass) -> str:
+    return (
+        predictor.interpret(each.outputs).heads[head.name].status if each.is_usable else "unusable"
+    )
 
 
 def _number(label: Label, head: Head, class_map: Mapping[str, str]) -> float:
@@ -110,42 +200,6 @@ def _number(label: Label, head: Head, class_map: Mapping[str, str]) -> float:
         return float(class_map.get(str(label), str(label)))
     except ValueError:
         raise InputError(
-            f"{head.name} is a quantity, but a photo has the label '{label}'"
+            f"{head.name} is a quantity, but a photo has the label '{label}'; "
+            "--column names the table's column of readings"
         ) from None
-
-
-def _choice_scores(
-    head: Choice,
-    samples: list[Sample],
-    truth: np.ndarray,
-    verdicts: np.ndarray,
-    answered: np.ndarray,
-) -> dict[str, Any]:
-    correct = verdicts.argmax(1) == truth
-    surest_wrong = sorted(np.flatnonzero(~correct), key=lambda at: -verdicts[at].max())[:_MISTAKES]
-    return score(truth, verdicts, head.classes) | {
-        "answered": float(answered.mean()),
-        "accuracy_answered": ratio((correct & answered).sum(), answered.sum()),
-        "wrong_and_ok": float((answered & ~correct).mean()),
-        "groups": group_scores([sample.group for sample in samples], correct),
-        "mistakes": [
-            {
-                "path": str(samples[at].path),
-                "label": head.classes[truth[at]],
-                "prediction": head.classes[verdicts[at].argmax()],
-                "confidence": float(verdicts[at].max()),
-            }
-            for at in surest_wrong
-        ],
-    }
-
-
-def _answer(predictor: Predictor, head: Head, path: Path) -> tuple[str, Any]:
-    """The status and the head's verdict, or "error" and why."""
-    try:
-        frame = load_frame(path, predictor.card.frame_size)
-    except InputError as error:
-        return "error", str(error)
-    outputs = predictor.runtime(frame)[predictor.card.heads.index(head)]
-    status = "unusable" if why_unusable(frame) else Answer.of(head, outputs).status
-    return status, head.vote(outputs).tolist()

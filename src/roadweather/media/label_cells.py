@@ -10,7 +10,7 @@ from roadweather.schema.names import CONDITIONS
 type Label = str | float | None
 """A class, a quantity's value, or None where it is not known."""
 
-_BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "null"}
+BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "null"}
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _MEASURE = re.compile(r"[<>~+-]? ?[.,]?\d[\d.,' ]*(e[+-]?\d+|[a-z%°/]{0,6})")
@@ -24,7 +24,7 @@ def read_column(
 
     With `ask`, what could be read in two ways is refused.
     """
-    filled = {line: cell for line, cell in cells.items() if cell not in _BLANKS or cell in classes}
+    filled = {line: cell for line, cell in cells.items() if cell not in BLANKS or cell in classes}
     unnamed = {line: cell for line, cell in filled.items() if cell not in classes}
     numbers = [cell for cell in unnamed.values() if _MEASURE.fullmatch(cell)]
     if 2 * len(numbers) > len(filled):

@@ -4,9 +4,9 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, product
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
@@ -21,11 +21,14 @@ _SPELLINGS = {
     "label": ["label", "class", "weather", "condition"],
     "split": ["split"],
     "group": ["group", "camera"],
+    "time": ["time", "timestamp", "datetime", "timeutc", "takenat", "capturedat"],
+    "date": ["date", "day"],
 }
 _OTHER_GROUPS = ["cameraid", "cameraname", "camerano", "cam", "camid", "groupid", "site", "siteid"]
 _ADVICE = {
     "label": "say which to use (train: data.heads=[{0}]; eval: --column {0}), or name it `label`",
     "path": "name the right one `path`",
+    "time": "name the right one `time`",
 }
 
 
@@ -38,6 +41,10 @@ class Wanted:
     required: bool = True
     lenient: bool = False
     """Take the first column that fits, and every cell as it is."""
+    where: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """Keep only the rows that have, in each of these columns, one of its values."""
+    dated: bool = False
+    """Also read when each photo was taken."""
 
 
 class Row(NamedTuple):
@@ -46,12 +53,13 @@ class Row(NamedTuple):
     """One for each label column. They are empty for a column that the table lacks."""
     split: str | None
     group: str | None
+    time: str
 
 
 def read_label_table(table: Path, wanted: Wanted) -> Iterator[tuple[int, Row]]:
     """The number and content of each row, once. Paths are relative to the table."""
     seen: dict[Path, tuple[int, Row]] = {}
-    for line, (path, split, group, *labels) in _records(table, wanted):
+    for line, (path, split, group, date, time, *labels) in _records(table, wanted):
         if not path:
             if any(labels):
                 raise InputError(f"{table}, row {line}: a label without a path")
@@ -59,7 +67,9 @@ def read_label_table(table: Path, wanted: Wanted) -> Iterator[tuple[int, Row]]:
         if split and split.lower() not in SPLITS:
             raise InputError(f"{table}, row {line}: the split '{split}' is not train, val or test")
         photo, cells = _locate(table.parent, path), tuple(map(normalise, labels))
-        row = Row(photo, cells, SPLITS.get(split.lower()), normalise(group) or None)
+        if re.match(r"\d\d?:", time):  # the date has its own column
+            time = f"{date} {time}".strip()
+        row = Row(photo, cells, SPLITS.get(split.lower()), normalise(group) or None, time or date)
         first_line, first = seen.setdefault(photo, (line, row))
         if first != row:
             raise InputError(f"{table}, rows {first_line} and {line} disagree about {photo.name}")
@@ -72,14 +82,17 @@ def column_names(table: Path) -> list[str]:
 
 
 def plain(name: str) -> str:
-    """A column's name without what people vary: case, spaces, dashes and underscores."""
-    return re.sub(r"[\s_-]", "", normalise(name))
+    """A column's name without what people vary: case, spaces, dashes and brackets."""
+    return re.sub(r"[\s_()\[\]-]", "", normalise(name))
 
 
 def _records(table: Path, wanted: Wanted) -> Iterator[tuple[int, list[str]]]:
-    """The path, split, group and labels of each row."""
+    """The path, split, group, date, time and labels of each row that is wanted."""
     header, rows = _header(table)
     columns = [_column(table, header, role, wanted) for role in ("path", "split", "group")]
+    columns += [
+        _column(table, header, role, wanted) if wanted.dated else None for role in ("date", "time")
+    ]
     labels: list[int | None] = [None]
     if wanted.columns:
         labels = [_only(table, header, [plain(name)], "") for name in wanted.columns]
@@ -91,11 +104,18 @@ def _records(table: Path, wanted: Wanted) -> Iterator[tuple[int, list[str]]]:
             f"{table} needs a header row with path and {names}, and has only: {', '.join(header)}"
             + "; data.heads=[NAME] learns another column" * (not wanted.columns)
         )
+    conditions = [
+        (_named(table, header, name), set(map(normalise, values)))
+        for name, values in wanted.where.items()
+    ]
     try:
         for row in rows:
             cells = dict(enumerate(row))
             # Tables pasted together repeat their header.
-            if plain(cells.get(columns[0] or 0, "")) not in _SPELLINGS["path"]:
+            is_header = plain(cells.get(columns[0] or 0, "")) in _SPELLINGS["path"]
+            if not is_header and all(
+                normalise(cells.get(at, "")) in any_of for at, any_of in conditions
+            ):
                 yield rows.line_num, [cells.get(at, "").strip() for at in columns + labels]  # type: ignore[arg-type]
     except csv.Error as error:
         raise InputError(f"{table}, row {rows.line_num}: {error}") from None
@@ -127,6 +147,12 @@ def _column(table: Path, header: list[str], role: str, wanted: Wanted) -> int | 
         choices = [spellings[:1], spellings[1:]]
     found = (_only(table, header, choice, _ADVICE.get(role, "")) for choice in choices)
     return next((at for at in found if at is not None), None)
+
+
+def _named(table: Path, header: list[str], name: str) -> int:
+    if (at := _only(table, header, [plain(name)], "")) is None:
+        raise InputError(f"{table} has no column {name}, only: {', '.join(header)}")
+    return at
 
 
 def _only(table: Path, header: list[str], spellings: list[str], advice: str) -> int | None:

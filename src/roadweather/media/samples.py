@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Self
 
 from roadweather.media.finding import find_images, is_litter
-from roadweather.media.label_cells import Label, read_column
+from roadweather.media.label_cells import BLANKS, Label, read_column
 from roadweather.media.label_table import Wanted, read_label_table
+from roadweather.media.times import read_times, time_in_name
 from roadweather.schema.errors import InputError
 from roadweather.schema.names import CONDITIONS, SPLITS, normalise
 
@@ -20,6 +22,8 @@ class Sample:
     split: str | None = None
     group: str | None = None
     """Photos of one group, such as a camera, stay on one side of a split."""
+    time: datetime | None = None
+    """Read only on request."""
 
     @property
     def label(self) -> Label:
@@ -55,21 +59,31 @@ def read_samples(
         samples = _read_table(source, wanted, classes)
     elif not source.is_dir():
         raise InputError(f"{source} does not exist")
+    elif wanted.where:
+        raise InputError(f"only rows of a label table can be selected, and {source} is a folder")
     else:
         samples = list(_read_folders(source, group_level))
+    if not samples and wanted.where:
+        terms = (f"{name}={' or '.join(values)}" for name, values in wanted.where.items())
+        raise InputError(f"{source} has no row with {' and '.join(terms)}")
     if not samples:
         raise InputError(f"{source} holds no photos")
     if group_level and not wanted.lenient and not any(sample.group for sample in samples):
         raise InputError(f"{source} has no folders at the group level {group_level}")
     if wanted.required and not any(sample.is_labelled for sample in samples):
         raise InputError(f"{source} has no labels: use a folder for each class, or a label table")
+    if wanted.dated and not any(sample.time for sample in samples):
+        return [replace(sample, time=time_in_name(sample.path)) for sample in samples]
     return samples
 
 
 def _read_table(table: Path, wanted: Wanted, classes: Collection[str]) -> list[Sample]:
     rows = dict(read_label_table(table, wanted))
     if wanted.lenient:
-        return [Sample(row.photo, (row.cells[0] or None,), *row[2:]) for row in rows.values()]
+        return [
+            Sample(row.photo, (row.cells[0] or None,), row.split, row.group)
+            for row in rows.values()
+        ]
     columns = [
         read_column(
             {line: row.cells[at] for line, row in rows.items()},
@@ -80,8 +94,12 @@ def _read_table(table: Path, wanted: Wanted, classes: Collection[str]) -> list[S
         )
         for at, name in enumerate(wanted.columns or [None])
     ]
-    labelled = zip(rows.values(), zip(*columns, strict=True), strict=True)
-    samples = [Sample(row.photo, labels, *row[2:]) for row, labels in labelled]
+    filled = {line: row.time for line, row in rows.items() if row.time.lower() not in BLANKS}
+    times = read_times(filled, table)
+    samples = [
+        Sample(row.photo, labels, row.split, row.group, times.get(line))
+        for (line, row), labels in zip(rows.items(), zip(*columns, strict=True), strict=True)
+    ]
     # Splits are drawn by position, which must not depend on how the table was last sorted.
     return sorted(samples, key=lambda sample: sample.path.parts)
 

@@ -6,19 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from roadweather.schema.intervals import wilson_interval
+
 
 def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
-
-
-def wilson_interval(hits: float, count: float) -> tuple[float, float]:
-    """The 95% interval of a share."""
-    z = 1.959964
-    centre = hits + z**2 / 2
-    margin = z * math.sqrt(hits * (count - hits) / count + z**2 / 4)
-    return max(0.0, (centre - margin) / (count + z**2)), min(
-        1.0, (centre + margin) / (count + z**2)
-    )
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray, bins: int = 10) -> float:
