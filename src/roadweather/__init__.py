@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from roadweather.data.block_crop import BlockCropDataModule as BlockCropDataModule
+    from roadweather.data.finetuning import FineTuningDataModule as FineTuningDataModule
     from roadweather.data.folder import FolderDataModule as FolderDataModule
     from roadweather.data.own import DatasetDataModule as DatasetDataModule
+    from roadweather.data.road import RoadDataModule as RoadDataModule
     from roadweather.data.scene_heads import SceneDataModule as SceneDataModule
     from roadweather.data.synthetic_fog import SyntheticFogDataModule as SyntheticFogDataModule
     from roadweather.data.weather4 import Weather4DataModule as Weather4DataModule
+    from roadweather.inference.baseline import CameraBaseline as CameraBaseline
     from roadweather.inference.predictor import Predictor as Predictor
     from roadweather.schema.heads import Choice as Choice
     from roadweather.schema.heads import Quantity as Quantity
@@ -25,14 +28,17 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "BlockCropDataModule": "data.block_crop",
+    "CameraBaseline": "inference.baseline",
     "Choice": "schema.heads",
     "DatasetDataModule": "data.own",
+    "FineTuningDataModule": "data.finetuning",
     "FogModule": "training.modules",
     "FolderDataModule": "data.folder",
     "HeadsModule": "training.modules",
     "Prediction": "schema.prediction",
     "Predictor": "inference.predictor",
     "Quantity": "schema.heads",
+    "RoadDataModule": "data.road",
     "SceneDataModule": "data.scene_heads",
     "SyntheticFogDataModule": "data.synthetic_fog",
     "Weather4DataModule": "data.weather4",

@@ -86,6 +86,10 @@ class PhotoDataModule[Kind: Settings](LightningDataModule):
     def photos_per_batch(self) -> int:
         return self.batch_size
 
+    @property
+    def steps_per_epoch(self) -> int:
+        return max(1, len(self.partition.train) // self.photos_per_batch)
+
     def labels_of(self, photo: Photo) -> Labels:
         """For training, with what the teacher adds."""
         labels = as_labels(self.card.heads, photo.labels)
@@ -103,7 +107,7 @@ class PhotoDataModule[Kind: Settings](LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[Any]:
         count = len(self.partition.train)
-        steps = max(1, count // self.photos_per_batch)
+        steps = self.steps_per_epoch
         if getattr(self.trainer, "overfit_batches", 0):
             return self._counted(self.training_batch, list(self._steps(steps)))
         keys = Keys(partial(self._steps, steps), steps)

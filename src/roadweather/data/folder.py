@@ -1,6 +1,7 @@
 """Labels for the whole frame, from class folders or a label table: `data=folder`."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -13,7 +14,7 @@ from roadweather.data.labels import head_for, relabel
 from roadweather.data.partition import Partition, carve
 from roadweather.data.photos import Photo
 from roadweather.data.reader import Reader
-from roadweather.data.settings import FolderSettings
+from roadweather.data.settings import FolderSettings, Settings
 from roadweather.data.views import vary_camera, vary_view
 from roadweather.media.label_table import column_names, plain
 from roadweather.media.samples import empty_class_folders
@@ -27,11 +28,12 @@ _BACKDROP_SAY = 0.2  # its share of the label: rain can show there too
 class FolderDataModule(PhotoDataModule[FolderSettings]):
     """`FolderDataModule("photos", image_size=64)`. Splits that are not given are carved out."""
 
-    settings_type = FolderSettings
+    settings_type: ClassVar[type[Settings]] = FolderSettings
 
     def read(self, reader: Reader) -> tuple[Card, Partition]:
         settings, self.head_names = self.settings, self.settings.heads or ["weather"]
-        photos, extras = self.read_photos(reader), reader.extras(settings.heads or [])
+        self.columns = settings.heads or []
+        photos, extras = self.read_photos(reader), reader.extras(self.columns)
         more = [photo for extra, part, _ in extras for photo in part if extra.label != UNKNOWN]
         heads = [self._head(at, name, photos, more) for at, name in enumerate(self.head_names)]
         partition = carve(relabel(photos, heads, settings.class_map), settings)
@@ -49,8 +51,7 @@ class FolderDataModule(PhotoDataModule[FolderSettings]):
         return card, partition
 
     def read_photos(self, reader: Reader) -> list[Photo]:
-        settings, root = self.settings, reader.root("weather4")
-        columns = settings.heads or []
+        settings, root, columns = self.settings, reader.root("weather4"), self.columns
         if len(set(map(plain, columns))) < len(columns):
             raise InputError("data.heads names a column twice")
         if root.is_dir() and len(columns) > 1:

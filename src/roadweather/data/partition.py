@@ -28,6 +28,8 @@ class Partition:
     """Held-out photos that the model should be uncertain about."""
     digest: str = ""
     """Changes when a photo changes sides."""
+    calibrated: Collection[str] = ()
+    """The heads that need no validation photos of their own."""
 
     def add_extras(
         self,
@@ -79,11 +81,14 @@ class Partition:
     def finish(self, settings: Settings, heads: Sequence[Head]) -> None:
         val = self.scored.get("val", [])
         for at, head in enumerate(heads):
-            if not any(case.variant or case.photo.labels[at] is not None for case in val):
+            is_covered = any(case.variant or case.photo.labels[at] is not None for case in val)
+            if not is_covered and head.name not in self.calibrated:
                 raise InputError(
                     f"there are too few photos labelled with {head.name} to set some aside "
                     "for validation"
                 )
+        if not val:
+            raise InputError("there are too few photos to set some aside for validation")
         sides = sorted({f"{photo.digest} {photo.split}" for photo in self.placed()})
         self.digest = hashlib.sha256(" ".join(sides).encode()).hexdigest()[:16]
         self.scored = {
@@ -121,8 +126,11 @@ class Partition:
         self.scored = {name: cases for name, cases in self.scored.items() if cases}
 
 
-def carve(photos: list[Photo], settings: Settings) -> Partition:
-    """Given splits are kept, and missing ones are carved out."""
+def carve(photos: list[Photo], settings: Settings, spare_cameras: bool = False) -> Partition:
+    """Given splits are kept, and missing ones are carved out.
+
+    With `spare_cameras`, validation takes no whole camera where a few are all that train.
+    """
     if settings.rules > 1:
         photos = follow_given(photos)
     train, val, test = (
@@ -140,7 +148,12 @@ def carve(photos: list[Photo], settings: Settings) -> Partition:
         val, test = hold_out(val, 0.5, settings.split_seed)
     elif not test:
         train, test = hold_out(train, settings.test_share, settings.split_seed)
-    if not val:
+    are_few = len({photo.camera for photo in train}) * settings.val_share < 1
+    if not val and spare_cameras and are_few and settings.rules > 1:
+        loose = [replace(photo, group=None) for photo in train]
+        held = {photo.path for photo in hold_out(loose, settings.val_share, settings.split_seed)[1]}
+        train, val = ([p for p in train if (p.path in held) == side] for side in (False, True))
+    elif not val:
         train, val = hold_out(train, settings.val_share, settings.split_seed)
     return Partition(train, {"val": list(map(Case, val)), "test": list(map(Case, test))})
 

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from roadweather.schema.errors import InputError
+from roadweather.schema.heads import Choice, Quantity
 from roadweather.schema.names import normalise
 
 FogStyle = Literal["paper", "realistic"]
@@ -86,6 +87,14 @@ class Weather4Settings(FolderSettings):
     balance: bool = False
 
 
+class FineTuningSettings(FolderSettings):
+    """A run fills these in from its starting model, and so resumes without it."""
+
+    known_heads: list[Choice | Quantity]
+    first_head: str | None = None
+    one_pass: bool = False
+
+
 class BlockSettings(Settings):
     blocks: Literal[1, 4, 9, 16] = 9
     block_size: Side = 85
@@ -127,8 +136,8 @@ class Changes(_Strict):
     obstruction: Chance = 0.04
     fog: Chance = 0.25
     bank: Chance = 0.06
-    rain: Chance = 0.12
-    snow: Chance = 0.12
+    rain: Chance = 0.2
+    snow: Chance = 0.2
 
     @model_validator(mode="after")
     def _check_sum(self) -> Self:
@@ -147,6 +156,7 @@ class RoadSettings(Settings):
 BY_TARGET: dict[str, type[Settings]] = {
     "roadweather.FolderDataModule": FolderSettings,
     "roadweather.Weather4DataModule": Weather4Settings,
+    "roadweather.FineTuningDataModule": FineTuningSettings,
     "roadweather.SyntheticFogDataModule": FogSettings,
     "roadweather.BlockCropDataModule": BlockCropSettings,
     "roadweather.SceneDataModule": SceneSettings,

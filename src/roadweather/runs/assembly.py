@@ -10,6 +10,7 @@ from pytorch_lightning import Trainer
 from torch import nn
 
 from roadweather.data.base import PhotoDataModule
+from roadweather.data.finetuning import FineTuningDataModule
 from roadweather.data.own import adapt
 from roadweather.nets.network import is_ours, shape_arguments
 from roadweather.runs.settings import Calibration, RunSettings
@@ -19,7 +20,11 @@ from roadweather.schema.errors import InputError, checking
 from roadweather.schema.heads import Choice
 from roadweather.schema.keys import flatten, is_under
 from roadweather.training.callbacks import seed_generators
+from roadweather.training.finetuning_module import FineTuningModule
+from roadweather.training.losses import Criterion
 from roadweather.training.modules import HeadsModule
+
+_DEFAULT_DRIFT = RunSettings.model_fields["max_drift"].default
 
 
 def build_data(node: Mapping[str, Any], seed: int) -> PhotoDataModule[Any]:
@@ -52,6 +57,39 @@ def build_module(
     _check_heads(settings, data)
     seed_generators(settings.seed)
     network = build_network(settings.model, data.card, download)
+    loss = build(settings.loss, "loss") if settings.loss else None
+    if isinstance(data, FineTuningDataModule):
+        module = _finetuning_module(settings, network, data, loss, trainer)
+    else:
+        module = _training_module(settings, network, data.card, loss, trainer)
+    module.exact_scores = settings.exact_scores
+    spec = settings.model if is_ours(settings.model) else {"_target_": settings.model["_target_"]}
+    module.model.follow(replace(data.card, network=spec, config=_shareable(settings)))
+    return module
+
+
+def _finetuning_module(
+    settings: RunSettings,
+    network: nn.Module,
+    data: FineTuningDataModule,
+    loss: Criterion | None,
+    trainer: Trainer,
+) -> HeadsModule:
+    if trainer.world_size > 1:
+        raise InputError("recipe=finetune runs on one device; recipe=retrain can use several")
+    return FineTuningModule(
+        network,
+        data.plan,
+        max_drift=settings.max_drift,
+        balance=data.settings.balance,
+        recalibrate=settings.calibration != Calibration(),
+        loss=loss,
+    )
+
+
+def _training_module(
+    settings: RunSettings, network: nn.Module, card: Card, loss: Criterion | None, trainer: Trainer
+) -> HeadsModule:
     make_optimizer = maker(_with_fused(settings.optimizer, trainer), "optimizer")
     schedule = dict(settings.schedule or {})
     interval = schedule.pop("interval", "step")
@@ -67,19 +105,15 @@ def build_module(
         trial = make_optimizer([torch.zeros(2, 2)])
     if schedule:
         make_schedule(trial, 100)
-    module = HeadsModule(
+    return HeadsModule(
         network,
-        data.card.heads,
+        card.heads,
         lr=settings.optimizer.get("lr"),
         optimizer=make_optimizer,
         schedule=make_schedule if schedule else None,
         schedule_interval=interval,
-        loss=build(settings.loss, "loss") if settings.loss else None,
+        loss=loss,
     )
-    module.exact_scores = settings.exact_scores
-    spec = settings.model if is_ours(settings.model) else {"_target_": settings.model["_target_"]}
-    module.model.follow(replace(data.card, network=spec, config=_shareable(settings)))
-    return module
 
 
 def _with_fused(optimizer: dict[str, Any], trainer: Trainer) -> dict[str, Any]:
@@ -100,6 +134,10 @@ def _check_heads(settings: RunSettings, data: PhotoDataModule[Any]) -> None:
         settings.calibration,
         [h for h in data.card.heads if isinstance(h, Choice)],
     )
+    if isinstance(data, FineTuningDataModule):
+        choices = [head for head in choices if head.name in data.plan.taught]
+        if settings.max_drift != _DEFAULT_DRIFT and data.plan.new >= data.plan.taught.keys():
+            raise InputError("max_drift would have no effect: every head that learns is new")
     if calibration.split not in data.partition.scored:
         raise InputError(f"calibration.split={calibration.split} needs data with real/val photos")
     if calibration.fit_threshold and not any(head.width == 2 for head in choices):

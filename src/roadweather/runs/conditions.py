@@ -11,6 +11,7 @@ from roadweather.schema.keys import is_under
 
 type Flat = Mapping[str, Any]
 NO_DEFAULT = object()
+ONLY_LAST_LAYER = "recipe=finetune solves for the last layer; recipe=retrain trains the network"
 
 
 class Condition(NamedTuple):
@@ -24,6 +25,10 @@ class Condition(NamedTuple):
 
 def _is_set(key: str) -> Callable[[Flat], object]:
     return lambda config: any(value for name, value in config.items() if is_under(name, key))
+
+
+def _is_finetuning(config: Flat) -> object:
+    return config.get("finetune") and config.get("init")
 
 
 CONDITIONS = (
@@ -47,6 +52,15 @@ CONDITIONS = (
         "model init",
         lambda config: config.get("model.pretrained"),
         "this model has no pretrained weights, or starts from init; model=timm has them",
+    ),
+    Condition("finetune", "init", _is_set("init"), "there is no init to start from"),
+    Condition("max_drift", "finetune init", _is_finetuning, "it is for recipe=finetune"),
+    Condition(
+        "optimizer schedule teacher data.unlabelled trainer.max_steps trainer.min_steps "
+        "trainer.accumulate_grad_batches trainer.gradient_clip_val",
+        "finetune",
+        lambda config: not _is_finetuning(config),
+        ONLY_LAST_LAYER,
     ),
     Condition(
         "data.crop",

@@ -15,6 +15,7 @@ from roadweather.runs.fit import fit, is_scored, reopen
 from roadweather.runs.folder import RunFolder
 from roadweather.runs.inputs import run_inputs
 from roadweather.runs.job import HARDWARE, LIMITS, Job
+from roadweather.runs.origin import recall, remember
 from roadweather.runs.record import changes, locked, set_aside, write_record
 from roadweather.runs.results import finish
 from roadweather.runs.teaching import attach_teacher, check_teacher
@@ -50,7 +51,7 @@ def run(job: Job, folder: RunFolder, place: Place) -> bool:
     if place.group and trainer.world_size > 1:
         raise InputError("-m cannot run DDP jobs; use one device a job and a parallel launcher")
     module = build_module(settings, data, trainer, download=not has_weights)
-    origin = start.recall(folder) if has_weights else start.begin(settings, module, data)
+    origin = recall(folder) if has_weights else start.begin(settings, module, data)
     start.apply(origin, module, data)
 
     with ExitStack() as stack:
@@ -60,7 +61,7 @@ def run(job: Job, folder: RunFolder, place: Place) -> bool:
             if _is_finished(folder, job, inputs):
                 return True
             _claim(folder, job, inputs, _facts(data, trainer), bool(place.group))
-            start.remember(origin, folder)
+            remember(origin, folder)
             trainer.loggers = stack.enter_context(tracking(settings.logger, folder, place))
         is_labelled = all(case.photo.is_labelled for case in data.partition.scored["val"])
         if settings.teacher.name and not (is_scored(folder) and is_labelled):

@@ -31,6 +31,8 @@ class RunSettings(_Strict):
 
     seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 0
     init: str | None = None
+    finetune: bool = False
+    max_drift: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
     pretrained: bool | None = None
     teacher: Teacher = Teacher()
     calibration: Calibration = Calibration()

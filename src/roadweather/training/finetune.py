@@ -23,9 +23,14 @@ def read_source(file: Path) -> tuple[Card, dict[str, Tensor]]:
     return Card.from_dict(stored["card"], file), stored["state_dict"]
 
 
-def copy_weights(source: Card, weights: dict[str, Tensor], model: Model, origin: Path) -> None:
-    """All of them, and of the last layer those of the classes and quantities that both know."""
-    rows = [row for head in model.card.heads for row in _source_rows(source, head)]
+def copy_weights(
+    source: Card, weights: dict[str, Tensor], model: Model, origin: Path, only: str | None = None
+) -> None:
+    """All of them, and of the last layer those of the classes and quantities that both know.
+
+    `only` names the one head of the source to take them from.
+    """
+    rows = [row for head in model.card.heads for row in _source_rows(source, head, only)]
     own, weights = model.weights(), dict(weights)
     for key in _output_weights(own, len(rows)):
         known = weights.get(key, own[key][:0])
@@ -36,12 +41,14 @@ def copy_weights(source: Card, weights: dict[str, Tensor], model: Model, origin:
     model.load_weights({key: value for key, value in weights.items() if key in own}, origin)
 
 
-def accuracy_before(source: Card, card: Card, scored: Scored) -> float | None:
+def accuracy_before(
+    source: Card, card: Card, scored: Scored, only: str | None = None
+) -> float | None:
     """The source's accuracy on the first head of `card`, if it knows all of its classes."""
     head = card.heads[0]
-    if not isinstance(head, Choice) or None in (rows := _source_rows(source, head)):
+    if not isinstance(head, Choice) or None in (rows := _source_rows(source, head, only)):
         return None
-    at = source.heads.index(other := _source_head(source, head))
+    at = source.heads.index(other := source_head(source, head, only))
     first_row = sum(earlier.width for earlier in source.heads[:at])
     guesses, truth = other.vote(scored.outputs(at, other)).argmax(1) + first_row, scored.truth(0)
     known = ~np.isnan(truth)
@@ -60,17 +67,18 @@ def _output_weights(weights: dict[str, Tensor], outputs: int) -> list[str]:
     return [key for key in fitting if key not in of_network or key.rpartition(".")[0] == last_layer]
 
 
-def _source_head(source: Card, head: Head) -> Head:
-    """The one of that name, or else the first."""
-    return next((other for other in source.heads if other.name == head.name), source.heads[0])
+def source_head(source: Card, head: Head, only: str | None = None) -> Head:
+    """The one that `only` names, or the one of the same name, or else the first."""
+    name = only or head.name
+    return next((other for other in source.heads if other.name == name), source.heads[0])
 
 
-def _source_rows(source: Card, head: Head) -> list[int | None]:
+def _source_rows(source: Card, head: Head, only: str | None) -> list[int | None]:
     """For each of the head's outputs, the source's output of the same meaning."""
-    other = _source_head(source, head)
+    other = source_head(source, head, only)
     first_row = sum(earlier.width for earlier in source.heads[: source.heads.index(other)])
     if not (isinstance(head, Choice) and isinstance(other, Choice)):
-        is_same = type(head) is type(other) and head.name == other.name
-        return [first_row if is_same else None] * head.width
+        shared = other.width if type(head) is type(other) and head.name == other.name else 0
+        return [first_row + at if at < shared else None for at in range(head.width)]
     found = [find_class(name, other.classes) for name in head.classes]
     return [first_row + other.classes.index(name) if name else None for name in found]

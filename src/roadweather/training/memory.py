@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from roadweather.data.base import PhotoDataModule
 from roadweather.nets.model import Model
@@ -54,6 +55,18 @@ def memorise(module: HeadsModule, data: PhotoDataModule[Any]) -> None:
         # The weakest direction stands in for all that are left out, so the photos must show it.
         count = max(1, min(_DIRECTIONS, len(chosen) // 4, layer.in_features // 2))
         module.model.update_card(memory=encode(strongest(rows / len(rows) ** 0.5, count)))
+
+
+def extended(directions: Tensor, features: Tensor) -> Tensor:
+    """With further photos (n, blocks, width), so that the next fine-tuning keeps this one's."""
+    rows = features.flatten(0, 1) / (max(_PHOTOS, len(features)) * features.shape[1]) ** 0.5
+    return strongest(torch.cat([directions, rows]), len(directions))
+
+
+def worst_case(features: Tensor) -> Tensor:
+    """For a model without a memory: its photos may lie in any direction, as far out as these."""
+    length = features.square().sum(dim=-1).mean().sqrt()
+    return length * functional.normalize(features.mean(dim=(0, 1))[None])
 
 
 def strongest(rows: Tensor, count: int) -> Tensor:
