@@ -64,7 +64,7 @@ def draw_card(side: int, rng: Generator, backdrop: Frame | None = None) -> Frame
             )
     elif kind < 0.3 and backdrop is not None:
         blurred = soften(cv2.resize(backdrop, (size, size)), rng.uniform(0.03, 0.08))
-        canvas = Canvas(cv2.convertScaleAbs(blurred, alpha=rng.uniform(0.25, 0.7)), aspect)
+        canvas = Canvas((blurred * np.float32(rng.uniform(0.25, 0.7))).astype(np.uint8), aspect)
         pick((_panel, _panel, _dialog), rng)(canvas, rng)
     else:
         canvas = Canvas(_background(size, rng), aspect)
@@ -106,7 +106,7 @@ def _ink(canvas: Canvas, rng: Generator, x: float = 0.5, y: float = 0.5) -> np.n
 
 def _background(side: int, rng: Generator) -> Frame:
     colour, kind = _colour(rng), rng.random()
-    shares = np.zeros((1, 1))
+    shares: np.ndarray = np.zeros((1, 1))
     if kind < 0.25:
         shares = np.array(pick(([[0], [1]], [[0, 1]], [[0, 0.5], [0.5, 1]], [[1], [0], [1]]), rng))
     elif kind < 0.33:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from roadweather.data.layers import brightness
 from roadweather.media.images import Frame
 
 _CELLS = 64
@@ -43,9 +44,10 @@ def road_mask(frame: Frame) -> np.ndarray:
 
 def _reached(alike: np.ndarray) -> np.ndarray:
     """The large patches that come near the camera, which a grey sky or a roof does not."""
-    solid = cv2.resize(alike, (_CELLS,) * 2, interpolation=cv2.INTER_AREA) > 0.6
-    solid = cv2.morphologyEx(solid.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    count, patches = cv2.connectedComponents(solid, connectivity=4)
+    sure = cv2.resize(alike, (_CELLS,) * 2, interpolation=cv2.INTER_AREA) > 0.6
+    solid = cv2.morphologyEx(sure.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    count, numbered = cv2.connectedComponents(solid, connectivity=4)
+    patches = numbered.astype(np.intp)
     kept = np.bincount(patches[_CELLS // 3 :].ravel(), minlength=count) > 30
     kept[0] = False
     return cv2.blur(cv2.dilate(kept[patches].astype(np.float32), np.ones((3, 3))), (3, 3))
@@ -53,8 +55,8 @@ def _reached(alike: np.ndarray) -> np.ndarray:
 
 def vanishing_point(frame: Frame, road: np.ndarray) -> tuple[float, float]:
     """The point (x, y), in shares of the side, at which most edges along the road aim."""
-    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    grey = cv2.GaussianBlur(cv2.resize(grey, (128, 128), interpolation=cv2.INTER_AREA), (5, 5), 0)
+    small = cv2.resize(brightness(frame), (128, 128), interpolation=cv2.INTER_AREA)
+    grey = cv2.GaussianBlur(small, (5, 5), 0)
     dx, dy = (cv2.Scharr(grey, cv2.CV_32F, x, 1 - x)[::2, ::2].ravel() for x in (1, 0))
     near = cv2.blur(cv2.resize(road, (_CELLS,) * 2), (5, 5)) * _AXIS[:, None]
     edges = np.argpartition(np.abs(dx) * near.ravel(), -200)[-200:]

@@ -12,11 +12,12 @@ type Colour = np.ndarray | tuple[float, float, float]
 
 def rough_noise(side: int, cells: int, rng: Generator, decay: float = 0.55) -> np.ndarray:
     """A field of unit variance with blotches from `cells` across down to a few pixels."""
-    field, strength = rng.standard_normal((cells, cells), np.float32), 1.0
+    field: np.ndarray = rng.standard_normal((cells, cells), np.float32)
+    strength = 1.0
     while len(field) < 48:
         strength *= decay
-        field = cv2.pyrUp(field)
-        field += strength * rng.standard_normal(field.shape, np.float32)
+        finer = cv2.pyrUp(field)
+        field = finer + strength * rng.standard_normal(finer.shape, np.float32)
     return cv2.resize((field - field.mean()) / field.std(), (side, side))
 
 

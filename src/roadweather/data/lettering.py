@@ -108,9 +108,9 @@ def _glyph(face: str, letter: str) -> np.ndarray:
     if face == "strokes" and letter in string.ascii_letters:
         return _stroke_glyph(letter)
     if face in _HERSHEY:
-        style = {"fontFace": _HERSHEY[face], "fontScale": 0.9, "thickness": 2}
-        mask = np.zeros((_HEIGHT, max(8, cv2.getTextSize(letter, **style)[0][0])), np.uint8)
-        return cv2.putText(mask, letter, (0, 25), color=(255,), lineType=cv2.LINE_AA, **style)
+        (width, _), _ = cv2.getTextSize(letter, _HERSHEY[face], 0.9, 2)
+        mask = np.zeros((_HEIGHT, max(8, width)), np.uint8)
+        return cv2.putText(mask, letter, (0, 25), _HERSHEY[face], 0.9, (255,), 2, cv2.LINE_AA)
     if face == "pixels":
         image = Image.new("L", (6, 11))
         ImageDraw.Draw(image).text((0, 0), letter, 255, ImageFont.load_default_imagefont())

@@ -19,7 +19,7 @@ def obstruct(frame: Frame, rng: Generator) -> Frame:
     """Most of the view is lost. Each cause has colour, texture or edges that fog has not."""
     if rng.random() < 0.13:
         return _half_decoded(frame, rng)
-    small = np.asarray(cv2.resize(frame, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA))
+    small: np.ndarray = cv2.resize(frame, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
     thing, cover = pick(
         (_leaves, _hand, _bag, _tape, _mud, _ice, _ice, _web, _defocus, _wall), rng
     )(small, rng)
@@ -96,7 +96,7 @@ def _bag(small: Frame, rng: Generator) -> _Obstacle:
         (150, 120, 85),
     )
     colour, folds = np.array(pick(colours, rng)), _creases(int(rng.integers(3, 7)), rng)
-    picture = paint(
+    picture: np.ndarray = paint(
         (1 + 0.22 * folds) * uneven(_CELLS, 3, 0.25, rng), colour * rng.normal(1, 0.06, 3)
     )
     picture = cv2.add(picture, paint(folds - 1.3, (rng.uniform(10, 70),) * 3))
@@ -128,7 +128,7 @@ def _mud(small: Frame, rng: Generator) -> _Obstacle:
 def _ice(small: Frame, rng: Generator) -> _Obstacle:
     """Lumps of snow, which are darker where thick, or ice that scrambles the scene."""
     lumps = rough_noise(_CELLS, int(rng.integers(3, 7)), rng, rng.uniform(0.55, 0.8))
-    relief = cv2.Sobel(lumps, cv2.CV_32F, 0, 1)
+    relief: np.ndarray = cv2.Sobel(lumps, cv2.CV_32F, 0, 1)
     relief /= relief.std()
     cool, level = rng.uniform(0, 0.15), np.clip(small.mean() * rng.uniform(1.3, 2), 90, 215)
     shading = 1 - rng.uniform(0.1, 0.2) * lumps + rng.uniform(0.05, 0.11) * relief
@@ -187,7 +187,7 @@ def _wall(small: Frame, rng: Generator) -> _Obstacle:
     columns = columns + rows // height % 2 * width // 2
     joints = (rows % height < 2) | (columns % width < 2)
     shades = rng.normal(1, 0.09, (12, 24))[rows // height, columns // width]
-    face = np.where(joints, pick((0.4, 0.6, 1.4), rng), shades).astype(np.float32)
+    face: np.ndarray = np.where(joints, pick((0.4, 0.6, 1.4), rng), shades).astype(np.float32)
     slant = np.eye(3) + rng.normal(0, 1, (3, 3)) * [
         [0.1, 0.15, 20],
         [0.15, 0.1, 20],

@@ -23,7 +23,7 @@ def wet_road(frame: Frame, rng: Generator) -> Frame:
 def snow_cover(frame: Frame, rng: Generator) -> Frame:
     """Snow on verges and trees, and on the road, where tyres have worn tracks of slush."""
     side, road, night = len(frame), road_mask(frame), is_dark(frame)
-    frame = _overcast(frame, rng.uniform(0.15, 0.55), rng)
+    frame = _overcast(frame, rng.uniform(0.3, 0.95), rng)
     light, colour = _snow_light(frame, night, rng)
     lanes, grain = _lanes(frame, road, rng), rough_noise(side, 6, rng, 0.85)
     relief = _relief(frame)
@@ -32,7 +32,7 @@ def snow_cover(frame: Frame, rng: Generator) -> Frame:
     packed = light * (1 - worn.clip(-0.1, 1) * rng.uniform(0.3, 0.6) + 0.02 * grain)
     packed *= 1 + 0.35 * relief.clip(-0.5, 0.05)
     depth = (rng.uniform(1, 1.3) - 0.6 * worn).clip(0.3, rng.uniform(0.88, 1))
-    snow = paint(packed, colour * slush * rng.uniform(0.8, 1))
+    snow = paint(packed, colour * slush * rng.uniform(0.88, 1.05))
     # The markings go under the snow too.
     covered = cv2.morphologyEx(road, cv2.MORPH_CLOSE, np.ones((side // 50 + 1,) * 2, np.uint8))
     verges = _snow_beside(frame, road, relief, light, colour, grain, rng)
@@ -42,7 +42,7 @@ def snow_cover(frame: Frame, rng: Generator) -> Frame:
 def snowy_verges(frame: Frame, rng: Generator) -> Frame:
     """Snow on grass, roofs and trees, beside a road that is only wet."""
     side, road, night = len(frame), road_mask(frame), is_dark(frame)
-    frame = _overcast(frame, rng.uniform(0.2, 0.6), rng)
+    frame = _overcast(frame, rng.uniform(0.3, 0.95), rng)
     light, colour = _snow_light(frame, night, rng)
     wet = _wet(frame, road, _lanes(frame, road, rng), night, rng, sheen=0.45)
     grain = rough_noise(side, 6, rng, 0.85)
@@ -82,7 +82,7 @@ def _lanes(frame: Frame, road: np.ndarray, rng: Generator) -> np.ndarray:
     axis = np.linspace(0, 1, 128, dtype=np.float32)
     across, down = np.meshgrid(axis - x, axis - y + 0.05)
     bearing = np.arctan2(across, down) + np.float32(rng.normal(0, 0.04)) * down**2
-    streaks = cv2.resize(rng.standard_normal((4, 128), np.float32), (512, 16))
+    streaks: np.ndarray = cv2.resize(rng.standard_normal((4, 128), np.float32), (512, 16))
     streaks += 0.6 * cv2.resize(rng.standard_normal((8, 512), np.float32), (512, 16))
     columns = bearing * np.float32(rng.uniform(60, 160) * (1 - y))
     rows = np.hypot(across, down) * 8
@@ -115,7 +115,7 @@ def _wet(
     sky = level * rng.uniform(0.5, 1) if night else sheen * rng.uniform(200, 255)
     tint = np.array([1 - (cool := rng.uniform(-0.02, 0.06)), 1, 1 + cool])
     mirrored = _mirror(frame, road, sky * tint, rng)
-    dark = cv2.convertScaleAbs(frame, alpha=rng.uniform(0.4, 0.7))
+    dark: np.ndarray = cv2.convertScaleAbs(frame, alpha=rng.uniform(0.4, 0.7))
     wet = blend(blend(mirrored, dark, gloss.clip(0, 0.9)), frame, soaked)
     glints = _lamp_glints(frame, road, night, rng)
     return np.asarray(cv2.add(wet, glints))
@@ -139,7 +139,7 @@ def _lamp_glints(frame: Frame, road: np.ndarray, night: bool, rng: Generator) ->
     """Streaks under what is bright, and under the lamps that drivers switch on in rain."""
     small, road = cv2.resize(frame, (128, 128)), cv2.resize(road, (128, 128))
     bright = cv2.morphologyEx(small, cv2.MORPH_TOPHAT, np.ones((11, 11), np.uint8))
-    lamps = cv2.subtract(bright, (60 if night else 120,) * 3)
+    lamps = cv2.subtract(bright, np.full_like(bright, 60 if night else 120))
     lamps[:10] = 0  # captions
     if not night:  # by day, what is bright on the road is mostly paint
         lamps[road > 0.3] = 0
