@@ -11,12 +11,18 @@ def data(
         "data"
     ),
     mirror: Annotated[
-        str, Option(help="A server with GitHub's archive paths.")
+        str, Option(help="A server with GitHub's archive and raw paths.")
     ] = "https://github.com",
+    only: Annotated[
+        list[str] | None,
+        Option(
+            help="Build just this folder: weather4, fog, indoor, cameras or highway. Repeatable."
+        ),
+    ] = None,
 ) -> None:
-    """Download and build the open stand-in for WeatherDataset-4."""
+    """Download and build the open stand-in for WeatherDataset-4, and real camera frames."""
     from roadweather.data.download import build_stand_in
     from roadweather.data.stand_in import originals
 
-    build_stand_in(list(originals().values()), folder, mirror)
+    build_stand_in(list(originals().values()), folder, mirror, only or ())
     print(folder)

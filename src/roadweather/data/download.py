@@ -1,11 +1,14 @@
 """`roadweather data`: the open stand-in, built from archives of pinned commits."""
 
 import hashlib
+import io
 import logging
 import shutil
 import zipfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pooch
 import requests
@@ -14,8 +17,7 @@ from PIL import Image
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 from tqdm import tqdm
 
-from roadweather.data.stand_in import SOURCES, Original
-from roadweather.media.drawing import jpeg_bytes
+from roadweather.data.stand_in import LABELLED_PARTS, SOURCES, Original, label_table
 from roadweather.media.images import load_image
 from roadweather.media.parallel import ordered_map
 from roadweather.schema.errors import InputError
@@ -23,14 +25,20 @@ from roadweather.schema.storage import remove_partial_files, write_bytes, write_
 from roadweather.schema.text import aligned, csv_text
 
 log = logging.getLogger(__name__)
-_SIDE = 256
 _ATTEMPTS = 5
 _THROTTLED = (403, 429, 500, 502, 503, 504)
 
 
-def build_stand_in(originals: list[Original], root: Path, mirror: str) -> None:
+def build_stand_in(
+    originals: list[Original], root: Path, mirror: str, only: Collection[str] = ()
+) -> None:
     """Folders appear in `root` only when they are whole. One that is already there is kept."""
-    parts = {folder.split("/")[0] for original in originals for folder in original.folders.split()}
+    known = {part for original in originals for part in original.parts}
+    if unknown := sorted(set(only) - known):
+        raise InputError(
+            f"there is no folder '{unknown[0]}': choose from {', '.join(sorted(known))}"
+        )
+    parts = set(only) or known
     wanted = {part for part in parts if not (root / part).exists()}
     for part in sorted(parts - wanted):
         log.info("Keeping %s as it is.", root / part)
@@ -57,15 +65,20 @@ def build_stand_in(originals: list[Original], root: Path, mirror: str) -> None:
             except InputError as error:
                 log.error("%s: %s", repo, error)
                 failures.append(repo)
+        lacking = wanted & {
+            part for repo in failures for file in by_repo[repo] for part in file.parts
+        }
+        for part in wanted - lacking:
+            if part == "fog":
+                _write_cameras(originals, staging / part / "cameras.csv")
+            if part in LABELLED_PARTS:
+                write_bytes(staging / part / "labels.csv", label_table(part))
+            (staging / part).rename(root / part)
         if failures:
             raise InputError(
-                f"nothing was built, because of {', '.join(failures)}. "
+                f"could not build {', '.join(sorted(lacking))}, because of {', '.join(failures)}. "
                 "Run it again to retry just those."
             )
-        if "fog" in wanted:
-            _write_cameras(originals, staging / "fog" / "cameras.csv")
-        for part in wanted:
-            (staging / part).rename(root / part)
         shutil.rmtree(staging)
 
 
@@ -73,39 +86,54 @@ def _announce(photos: dict[str, int]) -> None:
     rows = [[repo, count, SOURCES[repo].licence] for repo, count in photos.items()]
     log.info(aligned([["GitHub repository", "photos", "licence, as far as known"], *rows]))
     log.info(
-        "Download: %d whole-repository archives, an estimated 2 to 5 GB for all eight (GitHub "
-        "states no size in advance). Each is deleted after use; the built set takes 125 MB.",
+        "Download: %d whole-repository archives, which can come to many gigabytes (GitHub "
+        "states no size in advance). Each is deleted after use; all folders together take 200 MB.",
         len(photos),
     )
 
 
-def _add_source(repo: str, files: dict[Original, list[Path]], archives: Path, mirror: str) -> None:
-    commit = SOURCES[repo].commit
-    archive = _download(
-        f"{mirror.rstrip('/')}/{repo}/archive/{commit}.zip", archives / f"{commit}.zip"
-    )
-    try:
-        with zipfile.ZipFile(archive) as contents:
-            # GitHub promises an archive's files, but not its bytes or the name of its top folder.
-            members = {name.partition("/")[2]: name for name in contents.namelist()}
-
-            def convert(original: Original) -> None:
-                if original.file not in members:
-                    raise InputError(f"{original.file} is not in the archive")
-                content = contents.read(members[original.file])
-                if hashlib.sha256(content).hexdigest() != original.sha256:
-                    raise InputError(f"{original.file} has the wrong SHA-256")
-                small = jpeg_bytes(
-                    load_image(content).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
-                )
-                for target in files[original]:
-                    write_bytes(target, small)
-
-            list(tqdm(ordered_map(convert, files), repo, len(files), leave=False, disable=None))
-    except (zipfile.BadZipFile, InputError) as error:
+def _add_source(repo: str, files: dict[Original, list[Path]], downloads: Path, mirror: str) -> None:
+    url, commit = f"{mirror.rstrip('/')}/{repo}", SOURCES[repo].commit
+    archived = {original: targets for original, targets in files.items() if not original.commit}
+    if archived:
+        archive = _download(f"{url}/archive/{commit}.zip", downloads / f"{commit}.zip")
+        try:
+            _unpack(archive, archived, repo)
+        except (zipfile.BadZipFile, InputError) as error:
+            archive.unlink()
+            raise InputError(str(error)) from None
         archive.unlink()
-        raise InputError(str(error)) from None
-    archive.unlink()
+    # A further archive for each of these few files would repeat most of the repository.
+    for original, targets in files.items():
+        if original.commit:
+            address = f"{url}/raw/{original.commit}/{quote(original.file)}"
+            file = _download(address, downloads / original.sha256)
+            content = file.read_bytes()
+            file.unlink()
+            _save(original, content, targets)
+
+
+def _unpack(archive: Path, files: dict[Original, list[Path]], title: str) -> None:
+    with zipfile.ZipFile(archive) as contents:
+        # GitHub promises an archive's files, but not its bytes or the name of its top folder.
+        members = {name.partition("/")[2]: name for name in contents.namelist()}
+
+        def convert(original: Original) -> None:
+            if original.file not in members:
+                raise InputError(f"{original.file} is not in the archive")
+            _save(original, contents.read(members[original.file]), files[original])
+
+        list(tqdm(ordered_map(convert, files), title, len(files), leave=False, disable=None))
+
+
+def _save(original: Original, content: bytes, targets: list[Path]) -> None:
+    if hashlib.sha256(content).hexdigest() != original.sha256:
+        raise InputError(f"{original.file} has the wrong SHA-256")
+    small, quality = io.BytesIO(), 80 if "cameras" in original.parts else 85
+    image = load_image(content).resize(original.size, Image.Resampling.BICUBIC)
+    image.save(small, "JPEG", quality=quality)
+    for target in targets:
+        write_bytes(target, small.getvalue())
 
 
 def _download(url: str, target: Path) -> Path:
