@@ -169,3 +169,14 @@ def test_measurements_with_units_do_not_become_classes():
         labels_of("metres", ["62,5", "1.500"], "metres")
     bands = ["50m", "1km", "50m", "1km"]
     assert labels_of("band", bands, "band") == bands
+
+
+@pytest.mark.parametrize("cell", ["12,890.5", "12.890,5", "12 890,5", "12\u202f890.5", "12'890.5"])
+def test_thousands_are_read_where_they_cannot_be_decimals(cell):
+    assert labels_of("metres", ["80", "90", cell], "metres") == [80, 90, 12890.5]
+
+
+def test_a_point_among_whole_hundreds_may_mark_thousands():
+    with pytest.raises(InputError, match=r"row 3: '3\.890' could be 3890"):
+        labels_of("metres", ["163", "3.890", "34.000"], "metres")
+    assert labels_of("km", ["0.163", "3.890", "34"], "km") == [0.163, 3.89, 34]

@@ -31,6 +31,7 @@ def times_of(*cells, header="time"):
         "Jan 31, 2027, 8:05 PM",
         "31-Jan-2027 20:05",
         "1801425900",
+        "46418,836806",
     ],
 )
 def test_a_time_reads_the_same_however_it_is_spelt(cell):
@@ -48,7 +49,7 @@ def test_one_plain_date_settles_whether_the_day_comes_first():
         times_of("01/01/2027", "01/02/2027")
 
 
-@pytest.mark.parametrize("cell", ["20:05", "46418.84", "2027-02-30", "2027-01-31 25:00", "noon"])
+@pytest.mark.parametrize("cell", ["20:05", "17", "2027-02-30", "2027-01-31 25:00", "noon"])
 def test_what_is_no_date_is_refused_with_its_row(cell):
     with pytest.raises(InputError, match="row 3: cannot read the time"):
         times_of("2027-01-31", cell)

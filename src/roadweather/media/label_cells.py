@@ -13,6 +13,7 @@ type Label = str | float | None
 BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "null"}
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _MEASURE = re.compile(r"[<>~+-]? ?[.,]?\d[\d.,' ]*(e[+-]?\d+|[a-z%°/]{0,6})")
 _MOST_NUMBERED_CLASSES = 10
 
@@ -30,8 +31,8 @@ def read_column(
     if 2 * len(numbers) > len(filled):
         is_plain = any(map(_NUMBER.fullmatch, numbers))
         if name and (is_plain or not _are_classes(numbers)):
-            has_commas = any("," in cell for cell in numbers)
-            values = {line: _number(cell, has_commas, table, line) for line, cell in filled.items()}
+            doubt = _may_mark_thousands(numbers)
+            values = {line: _number(cell, doubt, table, line) for line, cell in filled.items()}
             return [values.get(line) for line in cells]
         if ask and not _are_classes(numbers):
             raise InputError(
@@ -48,13 +49,21 @@ def read_column(
     return [filled.get(line) for line in cells]
 
 
-def _number(cell: str, has_commas: bool, table: Path, line: int) -> float:
-    """Beside commas, a point before three digits may mark thousands too."""
-    if has_commas and _THOUSANDS.fullmatch(cell):
+def _may_mark_thousands(numbers: list[str]) -> bool:
+    """Whether 1.500 is in doubt: beside commas, or among whole numbers such as 800."""
+    others = [cell for cell in numbers if not _THOUSANDS.fullmatch(cell)]
+    are_whole = all(map(str.isdigit, others)) and {len(cell) for cell in others} >= {3}
+    return are_whole or any("," in cell for cell in numbers)
+
+
+def _number(cell: str, may_mark_thousands: bool, table: Path, line: int) -> float:
+    if may_mark_thousands and _THOUSANDS.fullmatch(cell):
         raise InputError(
             f"{table}, row {line}: '{cell}' could be {re.sub('[.,]', '', cell)} or "
             f"{cell.replace(',', '.')}; write the column with decimal points and no other marks"
         )
+    if not _NUMBER.fullmatch(cell) and (grouped := _GROUPED.fullmatch(cell)):
+        cell = cell.replace(grouped[1], "")
     if not _NUMBER.fullmatch(cell):
         raise InputError(f"{table}, row {line}: '{cell}' is not a plain number without a unit")
     return float(cell.replace(",", "."))

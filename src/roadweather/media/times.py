@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 
 from roadweather.schema.errors import InputError
@@ -53,6 +53,9 @@ def _stamped(text: str) -> datetime | None:
 def _parse(cell: str, order: list[str]) -> datetime | None:
     if re.fullmatch(r"1\d{9}(\.\d+)?", cell):
         return datetime.fromtimestamp(float(cell), UTC)
+    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", cell):  # a spreadsheet's count of days
+        seconds = round(86400 * float(cell.replace(",", ".")))
+        return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=seconds)
     if _STAMP.fullmatch(cell.removesuffix("Z")):
         return _stamped(cell)
     if not (match := _CELL.fullmatch(cell.upper())):
