@@ -274,20 +274,3 @@ def test_one_pass_fog_with_real_photos_and_camera_effects(train, photos):
         == metrics(train(*words, folder="plain", base=FOG))["train/images"] + 14
     )
     assert card_of(RunFolder(run).best).heads[0].bias != 0
-
-
-@pytest.mark.parametrize(("names", "compared"), [(("fog", "clear"), True), (("wet", "dry"), False)])
-def test_finetuning_a_shipped_model(cli, photos, names, compared):
-    photos(dict(zip(names, [("foggy", 20), ("sunny", 20)], strict=True)))
-    words = [
-        "data=folder",
-        "data.root=photos",
-        "recipe=finetune",
-        "trainer.max_epochs=4",
-        "data.batch_size=8",
-        "logger=none",
-    ]
-    result = cli("train", *words, "hydra.run.dir=run")
-    assert ("before fine-tuning" in result.out) == compared
-    scores = json.loads(cli("eval", "run", "photos", "--json").out)
-    assert scores["classes"] == sorted(names) and scores["accuracy"] > 0.8

@@ -62,6 +62,7 @@ EFFECTIVE = {
 }
 # From WEATHER, each of these must stop at once with one line that names it.
 REFUSED = """
+    finetune=true max_drift=2
     pretrained=true teacher.weight=0.9 teacher.features=8 upload.photos=true upload.checkpoints=true
     data.root=photos data.test_share=0.5 +data.class_map.mist=foggy data.group_level=3
     data.classes=[foggy,rainy,snowy,sunny,icy] schedule.every=1 schedule.factor=0.1
