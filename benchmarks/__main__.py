@@ -3,7 +3,7 @@
 import re
 import sys
 
-from benchmarks import audit, commands, inference, inputs, serving, training
+from benchmarks import audit, commands, cuda, inference, inputs, serving, training
 from benchmarks.harness import ROOT, WORK
 
 PARTS = {
@@ -17,6 +17,7 @@ PARTS = {
         commands.commands,
         commands.scale,
         audit.audit,
+        cuda.cuda,
     )
 }
 
@@ -26,7 +27,7 @@ if not (inputs.DATA / "weather4").is_dir():
     sys.exit("The benchmarks need real photos: run `make data`, or set ROADWEATHER_DATA.")
 WORK.mkdir(parents=True, exist_ok=True)
 page = ROOT / "docs" / "speed.md"
-for name in sys.argv[1:] or PARTS:
+for name in sys.argv[1:] or [name for name in PARTS if name != "cuda"]:
     header, *rows = PARTS[name]()
     table = "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
     print(table, flush=True)

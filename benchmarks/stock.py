@@ -93,7 +93,12 @@ class Classifier(pl.LightningModule):
 
 
 def _epoch_seconds(
-    module: Classifier, folder: str, train: object, val: object, batches: tuple[int, int]
+    module: Classifier,
+    folder: str,
+    train: object,
+    val: object,
+    batches: tuple[int, int],
+    device: str = "cpu",
 ) -> float:
     """Of the second epoch, validation and checkpoint included."""
     loaders = [
@@ -101,13 +106,14 @@ def _epoch_seconds(
             datasets.ImageFolder(f"{folder}/{split}", transform),
             batch,
             shuffle=split == "train",
-            num_workers=2,
+            num_workers=2 if device == "cpu" else 8,
         )
         for split, transform, batch in zip(("train", "val"), (train, val), batches, strict=True)
     ]
     trainer = pl.Trainer(
         max_epochs=2,
-        accelerator="cpu",
+        accelerator=device,
+        devices=1,
         logger=False,
         enable_progress_bar=False,
         num_sanity_val_steps=0,
@@ -116,7 +122,7 @@ def _epoch_seconds(
     return time.perf_counter() - module.epoch_starts[-1]
 
 
-def train_resnet(folder: str, size: int, depths: list[int]) -> list[float]:
+def train_resnet(folder: str, size: int, depths: list[int], device: str = "cpu") -> list[float]:
     augment = [
         transforms.RandomCrop(224),
         transforms.Resize(size),
@@ -141,6 +147,7 @@ def train_resnet(folder: str, size: int, depths: list[int]) -> list[float]:
                 transforms.Compose(augment),
                 whole,
                 (40, 40),
+                device,
             )
         )
     return seconds

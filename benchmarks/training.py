@@ -10,7 +10,7 @@ from roadweather.runs.folder import RunFolder
 _HEADER = ["Images/s", "roadweather", "peer", "ratio", "must / aim"]
 
 
-def _train(*words: str) -> tuple[list[RunFolder], float, float]:
+def train(*words: str) -> tuple[list[RunFolder], float, float]:
     """The run folders, and the whole command's seconds and peak megabytes."""
     folder = WORK / "run"
     shutil.rmtree(folder, ignore_errors=True)
@@ -21,21 +21,21 @@ def _train(*words: str) -> tuple[list[RunFolder], float, float]:
     return [RunFolder(file.parent) for file in folder.rglob("run.json")], seconds, megabytes
 
 
-def _last_epoch(folder: RunFolder) -> float:
+def last_epoch(folder: RunFolder) -> float:
     return folder.history()[-1]["seconds"]
 
 
 def training() -> Rows:
     photos = inputs.linked_set("weather", train=360, val=40, test=1)
-    (folder,), _, _ = _train("data=weather4", f"data.root={photos}", "trainer.max_epochs=3")
-    ours = 1440 / _last_epoch(folder)
+    (folder,), _, _ = train("data=weather4", f"data.root={photos}", "trainer.max_epochs=3")
+    ours = 1440 / last_epoch(folder)
     (stock,) = call("stock", "train_resnet", photos, 224, [4])
     peer = call("ultralytics_peer", "train", photos, python=inputs.peer_python())
 
     clear = inputs.linked_set("fog/clear", train=48, val=6, test=1)
     rows = [f"{file.relative_to(clear.parent)},{file.parts[-3]}" for file in clear.rglob("*.jpg")]
     (clear.parent / "cameras.csv").write_text("\n".join(["path,split", *rows]))
-    (folder,), _, _ = _train(
+    (folder,), _, _ = train(
         "data=synthetic_fog", f"data.root={clear.parent}", "data.score_limit=48"
     )
     return [
@@ -44,7 +44,7 @@ def training() -> Rows:
         compared("The same against Ultralytics", ours, 1440 / peer, "3x / 5x"),
         compared(
             "FogNet, nine blocks, against stock",
-            384 / _last_epoch(folder),
+            384 / last_epoch(folder),
             384 / call("stock", "train_fognet", clear),
             "2.5x / 4x",
         ),
@@ -55,7 +55,7 @@ def sweeps() -> Rows:
     """The `cpu` profile's grids, projected from the second epoch of each depth."""
     photos: Path = inputs.linked_set("sweep", train=180, val=20, test=50)
     stock = call("stock", "train_resnet", photos, 128, [2, 3, 4, 5])
-    folders, _, _ = _train("-m", "sweep=depth", "recipe=one_cycle", f"data.root={photos}")
+    folders, _, _ = train("-m", "sweep=depth", "recipe=one_cycle", f"data.root={photos}")
     folders.sort(key=lambda folder: folder.record()["config"]["model.blocks"])
     starts = sorted(folder.record_file.stat().st_mtime for folder in folders)
     training_seconds = sorted(
@@ -63,7 +63,7 @@ def sweeps() -> Rows:
     )
     overhead = (starts[3] - starts[1] - training_seconds[1][1] - training_seconds[2][1]) / 2
     epochs = 12 * 3600 / 720
-    ours = [_last_epoch(folder) * epochs + overhead for folder in folders]
+    ours = [last_epoch(folder) * epochs + overhead for folder in folders]
     rows = [["Seconds for 12 jobs", "roadweather", "stock", "ratio", "must"]]
     for name, arms in (("Depth sweep", [0, 1, 2, 3]), ("Dropout sweep", [2] * 4)):
         mine, theirs = (

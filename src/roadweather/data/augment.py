@@ -51,6 +51,15 @@ def augment(frame: Frame, size: int, crop: tuple[float, float], rng: np.random.G
     return View(np.asarray(warped), to_frame.astype(np.float32))
 
 
+def reframe(frame: Frame, crop: tuple[float, float], rng: np.random.Generator) -> Frame:
+    """Another camera's view of the scene, at the same size: no streaks at its rim give it away."""
+    side = len(frame)
+    height, width = (side * rng.uniform(*crop, 2)).round().astype(int)
+    top, left = rng.integers(side - height + 1), rng.integers(side - width + 1)
+    part = cv2.resize(frame[top : top + height, left : left + width], (side, side))
+    return np.asarray(cv2.flip(part, 1) if rng.random() < 0.5 else part)
+
+
 def swap_backdrop(ground: Frame, backdrop: Frame, rng: np.random.Generator) -> Frame:
     """The lower part of one picture, fading into the upper part of the other."""
     height = np.linspace(0, 1, len(ground), dtype=np.float32)

@@ -28,8 +28,8 @@ class Following(nn.Module):
         self.pairs = shared_heads(student.card.heads, teacher.card.heads)
         self._teacher = (teacher,)  # in a tuple, it stays out of checkpoints and the optimizer
         if features:
-            widths = (_last_layer(model).in_features for model in (student, teacher))
-            self.projection = nn.Linear(*widths)
+            own, theirs = (_last_layer(model).in_features for model in (student, teacher))
+            self.projection = nn.Linear(own, theirs)
 
     def forward(self, model: Model, crops: Tensor, labels: Labels) -> tuple[list[Tensor], Tensor]:
         """The model's logits, and the loss."""

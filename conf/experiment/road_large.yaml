@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /data: road
+  - override /recipe: road_large

@@ -1,0 +1,16 @@
+# @package _global_
+# The shipped `road`: a small network that follows `road-large` through every variation.
+defaults:
+  - /model: mobilenetv4
+  - /optimizer: adamw
+  - /schedule: one_cycle
+  - /loss: cross_entropy
+  - _self_
+
+model: {frozen_stages: 0, dropout: 0.0}
+optimizer: {lr: 0.0015}
+teacher: {name: road-large, weight: 0.8, features: 8.0}
+data: {batch_size: 256}
+trainer: {max_epochs: 100, check_val_every_n_epoch: 10}
+calibration: {answered: 0.85}
+export: fp16

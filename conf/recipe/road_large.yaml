@@ -1,0 +1,14 @@
+# @package _global_
+# The shipped `road-large`: only linear heads learn.
+defaults:
+  - /model: siglip
+  - /optimizer: sgd
+  - /schedule: one_cycle
+  - /loss: cross_entropy
+  - _self_
+
+optimizer: {lr: 0.5, weight_decay: 0.0001}
+data: {block_size: 224, batch_size: 64}
+trainer: {max_epochs: 8, check_val_every_n_epoch: 8}
+calibration: {answered: 0.85}
+export: fp16
