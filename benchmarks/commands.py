@@ -24,6 +24,8 @@ def commands() -> Rows:
     photo, weather4 = inputs.large_photos() / "0.jpg", inputs.DATA / "weather4"
     api = f"from roadweather import Predictor; Predictor().predict({str(photo)!r})"
     resnet = inputs.int8_model("resnet15")
+    large = [*ROADWEATHER, "predict", photo, "--model", "road-large"]
+    run(*large)  # the first use joins the backbone
     shutil.rmtree(WORK / "run", ignore_errors=True)
     finetune = [
         "data=folder",
@@ -54,7 +56,8 @@ def commands() -> Rows:
             resnet,
             repeats=5,
         ),
-        _row("The same through the Python API", "", sys.executable, "-c", api, repeats=3),
+        _row("The same with `road-large`", "", *large, repeats=3),
+        _row("`road` through the Python API", "", sys.executable, "-c", api, repeats=3),
         _row("`predict`, 4,983 photos", "400 MB", *ROADWEATHER, "predict", weather4),
         _row("`eval`, 983 photos", "", *ROADWEATHER, "eval", "weather", weather4),
         _row(

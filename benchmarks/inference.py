@@ -26,7 +26,7 @@ def inference() -> Rows:
     ):
         ours = call("inference", "predict", folder, resnet)
         peer = call("ultralytics_peer", "predict", folder, exports, python=python)
-        shipped = {name: call("inference", "predict", folder, name) for name in ("weather", "fog")}
+        road = call("inference", "predict", folder, "road")
         rows += [
             compared(
                 f"int8 ResNet15, {size}, against stock",
@@ -35,14 +35,13 @@ def inference() -> Rows:
                 "7x / 12x",
             ),
             compared("The same against Ultralytics", ours, peer, f"{must}x / {aim}x"),
-            *(
-                compared(f"`{name}`, {size}, against Ultralytics", rate, peer, f"{must}x")
-                for name, rate in shipped.items()
-            ),
+            compared(f"`road`, {size}, against Ultralytics", road, peer, f"{must}x"),
         ]
     fognet = call("inference", "predict", inputs.small_photos(), inputs.int8_model("fognet"))
+    large = call("inference", "predict", inputs.small_photos(), "road-large")
     return [
         *rows,
+        ["`road-large`, 256 px", f"{large:.1f}", "", "", "15 files/s"],
         compared(
             "int8 FogNet, nine blocks, against stock",
             fognet,

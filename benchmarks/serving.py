@@ -144,7 +144,7 @@ def cameras() -> Rows:
         raise SystemExit("the camera benchmark needs mediamtx on PATH")
     rows = [
         [
-            "720p H.264 cameras, both shipped models",
+            "720p H.264 cameras, `weather` and `fog`",
             "key frame every",
             "verdicts/s, slowest camera",
             "cores used",

@@ -138,7 +138,7 @@ def http_server(answer):
             self.end_headers()
             self.wfile.write(body)
 
-        do_POST = do_GET
+        do_HEAD = do_POST = do_GET
 
         def log_message(self, *_):
             pass

@@ -86,13 +86,13 @@ def _describer(model: str) -> tuple[Callable[[Frame], np.ndarray], int]:
 
     runtime = Runtime(onnx_file(model), features=True)
     size = runtime.card.frame_size
-    width = runtime(np.zeros((size, size, 3), np.uint8))[0].size
+    width = runtime(np.zeros((size, size, 3), np.uint8))[0].shape[1]
     # A random projection keeps distances and bounds the memory for each photo.
     projection = (
         np.random.default_rng(0).standard_normal((width, _FEATURES), np.float32) / width**0.5
     )
     return lambda frame: np.einsum(
-        "i,ij", runtime(frame)[0].astype(np.float32).ravel(), projection
+        "i,ij", runtime(frame)[0].mean(axis=0, dtype=np.float32), projection
     ), size
 
 

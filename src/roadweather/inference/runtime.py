@@ -9,6 +9,7 @@ from queue import LifoQueue
 
 import numpy as np
 import openvino
+from openvino import opset13
 
 from roadweather.media.images import Frame
 from roadweather.media.parallel import ordered_map, usable_cores
@@ -21,7 +22,7 @@ _LARGE_BYTES = 64e6
 
 
 class Runtime:
-    """With `features`, it answers with the input of the last layer in place of probabilities."""
+    """With `features`, it answers with the last layer's input (blocks, width), not probabilities."""
 
     def __init__(self, path: Path, features: bool = False) -> None:
         core = openvino.Core()
@@ -33,18 +34,21 @@ class Runtime:
         self.card = Card.from_dict(stored, path)
         if len(model.inputs) > 1:
             raise InputError(f"{path} lacks its backbone: run `roadweather export` on it")
+        model.reshape([1, self.card.frame_size, self.card.frame_size, 3])
         if features:
             layers = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"]
             if not layers:
                 raise InputError(f"{path} has no linear layer whose features could rank labels")
-            last = layers[-1]
-            model = openvino.Model([last.input_value(0)], model.get_parameters())
-        model.reshape([1, self.card.frame_size, self.card.frame_size, 3])
+            seen = layers[-1].input_value(0)
+            by_block = opset13.reshape(seen, np.array([1, -1, seen.shape[-1]]), special_zero=False)
+            model = openvino.Model([by_block], model.get_parameters())
 
         # A one-thread copy runs in its caller's thread, a quarter faster than handing the frame
         # to OpenVINO's streams. A large model keeps all cores busy with one frame and one copy.
         cores, is_large = usable_cores(), path.stat().st_size > _LARGE_BYTES
         copies, threads = (1, cores) if is_large else (min(cores, _MAX_COPIES), 1)
+        if is_large:
+            _keep_weights_halved(model)
         options = {
             "NUM_STREAMS": "1",
             "INFERENCE_NUM_THREADS": str(threads),
@@ -76,6 +80,16 @@ class Runtime:
             request = self._compile().create_infer_request()
         answers = [tensor.data for tensor in request.output_tensors]
         return request, request.get_input_tensor().data, answers
+
+
+def _keep_weights_halved(model: openvino.Model) -> None:
+    """Mark fp16 weights as OpenVINO's own format does, or it would hold them in fp32 as well."""
+    for node in model.get_ops():
+        if (
+            node.get_type_name() == "Convert"
+            and node.get_input_element_type(0) == openvino.Type.f16
+        ):
+            node.get_rt_info()["decompression_0"] = ""
 
 
 def verdicts(model: Path, frames: Iterable[Frame]) -> list[np.ndarray]:
