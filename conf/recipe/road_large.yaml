@@ -8,7 +8,9 @@ defaults:
   - _self_
 
 optimizer: {lr: 0.5, weight_decay: 0.0001}
-data: {block_size: 224, batch_size: 64}
+data:
+  block_size: 75 # three make 225 px, which the tower cuts into its 14 patches of 16
+  batch_size: 64
 trainer: {max_epochs: 8, check_val_every_n_epoch: 8}
 calibration: {answered: 0.85}
 export: fp16

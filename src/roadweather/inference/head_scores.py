@@ -117,7 +117,7 @@ def _quantity_scores(
         return found and (max(least, found[0]), min(most, found[1]))
 
     groups = np.array([sample.group for sample in answers.samples])
-    scores: dict[str, Any] = score_quantity(truth, estimates) | {
+    scores: dict[str, Any] = score_quantity(truth, estimates, head.log) | {
         "cap": cap,
         "median_error": float(np.median(abs(value - truth))),
         "mean_error_interval": interval("mean_error", 0, np.inf),

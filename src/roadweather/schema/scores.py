@@ -44,17 +44,19 @@ def score(truth: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]) 
     }
 
 
-def score_quantity(truth: np.ndarray, estimates: np.ndarray) -> dict[str, Any]:
+def score_quantity(truth: np.ndarray, estimates: np.ndarray, log: bool = False) -> dict[str, Any]:
     """Score values (n,) against estimates (n, 3): the value, low and high.
 
-    `skill` is the share of a constant guess's error that the model avoids: 1 at best.
+    `skill` is the share of a constant guess's error that the model avoids: 1 at best. With `log`,
+    it counts errors as ratios, as the model learnt them.
     """
     value, low, high = estimates.T
-    error, spread = np.abs(value - truth).mean(), np.abs(truth - np.median(truth)).mean()
+    scaled, wanted = np.log(np.clip([value, truth], 1e-9, None)) if log else (value, truth)
+    error, spread = np.abs(scaled - wanted).mean(), np.abs(wanted - np.median(wanted)).mean()
     first, second = (_ranks(values) - (len(truth) + 1) / 2 for values in (truth, value))
     return {
         "n": len(truth),
-        "mean_error": float(error),
+        "mean_error": float(np.abs(value - truth).mean()),
         "skill": float(1 - error / spread if spread else -error),
         "spearman": ratio(first @ second, math.sqrt((first @ first) * (second @ second))),
         "in_interval": float(((low <= truth) & (truth <= high)).mean()),

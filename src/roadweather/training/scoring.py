@@ -72,7 +72,7 @@ def flat_scores(
                 block_truth = scored.labels.targets[at].argmax(-1).numpy()[known]
                 scores |= _block_scores(head, truth.astype(int), block_truth, outputs)
         else:
-            scores = score_quantity(truth, head.vote(outputs))
+            scores = score_quantity(truth, head.vote(outputs), head.log)
         ranks.append(scores["accuracy" if isinstance(head, Choice) else "skill"])
         for prefix in [""] * (at == 0) + [f"{head.name}/"] * (len(heads) > 1):
             flat |= {f"{prefix}{key}": value for key, value in scores.items()}
