@@ -5,6 +5,7 @@ PYTHON ?= $(shell python3.14 $(WHERE) || (cd / && python3 $(WHERE)) || python3.1
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+MODELS := src/roadweather/models
 
 .PHONY: help install demo test lint data reproduce bench models lock
 
@@ -51,11 +52,11 @@ reproduce: $(INSTALLED) ## rerun both papers' experiments; PROFILE=smoke, cpu or
 bench: $(INSTALLED) ## time against the peers and rewrite docs/speed.md; PARTS=training ...
 	$(BIN)/python -m benchmarks $(PARTS)
 
-models: $(INSTALLED) ## retrain the two shipped models on the stand-in
-	for name in weather fog; do \
-	  $(BIN)/python src/train.py experiment=$$name hydra.run.dir=outputs/models/$$name && \
-	  cp outputs/models/$$name/model.onnx src/roadweather/models/$$name.onnx || exit 1; \
-	done
+models: $(INSTALLED) ## retrain road-large and then road on the stand-in; meant for a GPU
+	$(BIN)/python src/train.py experiment=road_large hydra.run.dir=outputs/models/road-large
+	$(BIN)/roadweather export outputs/models/road-large --without-backbone -o $(MODELS)/road-large.onnx
+	$(BIN)/python src/train.py experiment=road hydra.run.dir=outputs/models/road
+	cp outputs/models/road/model.onnx $(MODELS)/road.onnx
 
 lock: ## write the versions in .venv to constraints.txt
 	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia|cuda|triton)' > constraints.txt

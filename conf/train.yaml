@@ -12,12 +12,12 @@ defaults:
 
 seed: 0 # weights, order and augmentation; the split has data.split_seed
 resume: null # a run folder to continue, with its own config
-init: null # start from a trained model: weather, fog, a run folder or an ONNX file
+init: null # start from a trained model: road, road-large, weather, fog, a run folder or an ONNX file
 finetune: false # with init: only the last layer learns, and keeps what it knew; see recipe=finetune
 max_drift: 1.0 # how far that may move the answers on the model's own training photos, in logits
 pretrained: null # true: model=timm downloads its weights from huggingface.co; null: as the model says
 teacher:
-  name: null # to distil from: a timm model, or a SigLIP model as OWNER/NAME or a folder
+  name: null # a trained model, as for init; or a backbone: a timm name, SigLIP's OWNER/NAME or folder
   weight: 0.5 # its share of each training label
   features: 0.0 # the weight of a second loss, for predicting its features
 calibration:

@@ -1,5 +1,5 @@
 # @package _global_
-# The shipped `fog` model: synthetic fog and fog banks, mixed with real photos.
+# A fog model with one head, as release 0.2.0 shipped it: synthetic fog and banks, and real photos.
 defaults:
   - one_pass
   - _self_

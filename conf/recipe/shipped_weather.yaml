@@ -1,5 +1,5 @@
 # @package _global_
-# The shipped `weather` model.
+# A weather model with one head, as release 0.2.0 shipped it.
 defaults:
   - distilled
   - _self_

@@ -29,7 +29,7 @@ class Photo(Sample):
 def load_photos(
     samples: list[Sample], source: Path, size: int, skip_unreadable: bool, labelled: bool = True
 ) -> list[Photo]:
-    """The samples as photos: by default only the labelled ones. No file is left out without a word."""
+    """By default only the labelled samples. No file is left out without a word."""
     cache = cached_frames([sample.path for sample in samples], size, source)
     photos, unreadable, unlabelled = [], 0, 0
     for row, (sample, error) in enumerate(zip(samples, cache.errors, strict=True)):

@@ -22,7 +22,7 @@ _LARGE_BYTES = 64e6
 
 
 class Runtime:
-    """With `features`, it answers with the last layer's input (blocks, width), not probabilities."""
+    """With `features`, it answers with the last layer's input (blocks, width)."""
 
     def __init__(self, path: Path, features: bool = False) -> None:
         core = openvino.Core()

@@ -126,6 +126,12 @@ class Model(nn.Module):
     def has_weights(self) -> bool:
         return next(self.parameters(), None) is not None
 
+    @property
+    def last_layer(self) -> nn.Linear | None:
+        """None for a network that does not end in a linear layer."""
+        layers = [layer for layer in self.network.modules() if isinstance(layer, nn.Linear)]
+        return layers[-1] if layers and layers[-1].out_features == len(self.card.labels) else None
+
     def weights(self) -> dict[str, Tensor]:
         """A copy on the CPU, under the names that a checkpoint has."""
         return {

@@ -36,7 +36,7 @@ class FineTuningModule(HeadsModule):
         self.automatic_optimization = False
         self.plan, self.max_drift, self.balance = plan, max_drift, balance
         self.to_calibrate = set(plan.taught if recalibrate else plan.new)
-        if (layer := memory.last_layer(self.model)) is None:
+        if (layer := self.model.last_layer) is None:
             raise InputError(
                 "recipe=finetune needs a network that ends in a linear layer; use recipe=retrain"
             )
@@ -47,7 +47,7 @@ class FineTuningModule(HeadsModule):
 
     @property
     def layer(self) -> nn.Linear:
-        layer = memory.last_layer(self.model)
+        layer = self.model.last_layer
         assert layer is not None
         return layer
 

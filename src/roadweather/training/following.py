@@ -105,7 +105,6 @@ def _distance(head: Head, logits: Tensor, theirs: Head, taught: Tensor) -> Tenso
 
 
 def _last_layer(model: Model) -> nn.Linear:
-    layers = [layer for layer in model.network.modules() if isinstance(layer, nn.Linear)]
-    if not layers:
+    if (layer := model.last_layer) is None:
         raise InputError("teacher.features needs networks that end in a linear layer")
-    return layers[-1]
+    return layer

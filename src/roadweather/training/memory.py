@@ -16,18 +16,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from roadweather.data.base import PhotoDataModule
-from roadweather.nets.model import Model
 from roadweather.schema.errors import InputError
 from roadweather.training.modules import HeadsModule
 
 _PHOTOS = 1000  # three times as many kept the answers no better
 _DIRECTIONS = 128
-
-
-def last_layer(model: Model) -> nn.Linear | None:
-    """None for a network that does not end in a linear layer."""
-    layers = [layer for layer in model.network.modules() if isinstance(layer, nn.Linear)]
-    return layers[-1] if layers and layers[-1].out_features == len(model.card.labels) else None
 
 
 @contextmanager
@@ -44,7 +37,7 @@ def inputs_of(layer: nn.Linear) -> Iterator[list[Tensor]]:
 
 def memorise(module: HeadsModule, data: PhotoDataModule[Any]) -> None:
     """Put the memory of these training photos into the module's card."""
-    if (layer := last_layer(module.model)) is None:
+    if (layer := module.model.last_layer) is None:
         return
     photos = data.partition.train
     chosen = [photos[at] for at in np.random.default_rng(0).permutation(len(photos))[:_PHOTOS]]
