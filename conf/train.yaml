@@ -20,9 +20,11 @@ teacher:
   name: null # a trained model, as for init; or a backbone: a timm name, SigLIP's OWNER/NAME or folder
   weight: 0.5 # its share of each training label
   features: 0.0 # the weight of a second loss, for predicting its features
+  blends: 0.0 # for a trained model: blends of two frames that join each batch, as a share of it
 calibration:
   split: val # or val_real, for fog
-  fit_threshold: false # also move the threshold between two classes to fit that split
+  fit_threshold: false # also move the thresholds between classes to fit that split
+  balanced: [] # the heads in which each class has the same say in that fit, however rare it is
   answered: 0.93 # the share of it that is not marked uncertain
 exact_scores: true # final scores in fp32, as the exported model gives them; false: as in training
 export: fp32 # weights of model.onnx: fp32, fp16 or null; sweeps export on demand

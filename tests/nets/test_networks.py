@@ -58,7 +58,7 @@ def assert_export_agrees(net, photo, tolerance=2e-4, precision="fp32"):
             net.train().frame_logits(varied)
         logits = net.eval().frame_logits(torch.tensor(frames))[0]
         temperature = max(float(logits.abs().max()), 1e-3)
-        head = replace(net.card.heads[0], temperature=temperature, bias=float(logits.std()))
+        head = replace(net.card.heads[0], temperature=temperature, offsets=[0, float(logits.std())])
         net.update_card(heads=[head])
         expected = net(torch.tensor(frames))[0].numpy()
     export(net, Path("model.onnx"), precision)

@@ -273,4 +273,4 @@ def test_one_pass_fog_with_real_photos_and_camera_effects(train, photos):
         metrics(run)["train/images"]
         == metrics(train(*words, folder="plain", base=FOG))["train/images"] + 14
     )
-    assert card_of(RunFolder(run).best).heads[0].bias != 0
+    assert card_of(RunFolder(run).best).heads[0].offsets[1] != 0

@@ -22,7 +22,7 @@ def test_calibration_undoes_overconfidence_and_a_shifted_threshold():
     labels = (rng.random(4000) < 1 / (1 + np.exp(-honest))).astype(int)
     answers = scored(np.stack([np.zeros(4000), 3 * honest - 2], axis=1), labels)
     (head,) = calibrate([Choice("x", ["a", "b"])], answers, fit_threshold=True, answered=0.9)
-    assert (head.temperature, head.bias) == pytest.approx((3, 2), abs=0.35)
+    assert (head.temperature, *head.offsets) == pytest.approx((3, 0, 2), abs=0.35)
     verdicts = answers.outputs(0, head)[:, 0]
     assert calibration_error(verdicts.max(1), verdicts.argmax(1) == labels) < 0.03
     assert (verdicts.max(1) >= head.min_confidence).mean() == pytest.approx(0.9, abs=0.01)

@@ -8,7 +8,7 @@ from roadweather.nets.constants import constants
 from roadweather.nets.features import last_map, watching
 from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError
-from roadweather.schema.heads import Head, Quantity
+from roadweather.schema.heads import Choice, Head, Quantity
 
 
 class Cells(nn.Module):
@@ -51,10 +51,13 @@ def calibrated(head: Head, logits: Tensor) -> Tensor:
         scaled = torch.cat([centre, centre - margin, centre + margin], dim=-1)
         values = scaled * head.spread + head.centre
         return values.exp() if head.log else values if head.signed else values.relu()
-    if head.bias:
-        is_last = torch.arange(head.width, device=logits.device) == head.width - 1
-        logits = logits + head.bias * is_last.to(logits.dtype)
-    return (logits / head.temperature).softmax(dim=-1)
+    return calibrated_logits(head, logits).softmax(dim=-1)
+
+
+def calibrated_logits(head: Choice, logits: Tensor) -> Tensor:
+    if head.offsets:
+        logits = logits + torch.tensor(head.offsets, dtype=logits.dtype, device=logits.device)
+    return logits / head.temperature
 
 
 def expected_error(head: Quantity, logits: Tensor) -> Tensor:

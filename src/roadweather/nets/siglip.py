@@ -36,8 +36,8 @@ class SiglipNet(Network):
         self.backbone = load_tower(name) if pretrained else _empty_tower(size, width, depth)
         self.backbone.requires_grad_(False)
         self.inner_layer = max(1, depth * 3 // 4)  # it still holds texture, such as a wet sheen
-        self.standardise = nn.BatchNorm1d(3 * width, affine=False, momentum=0.02)
-        self.classifier = nn.Linear(3 * width, classes)
+        self.standardise = nn.BatchNorm1d(2 * width, affine=False, momentum=0.02)
+        self.classifier = nn.Linear(2 * width, classes)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.classify_grid(images, 1)
@@ -45,10 +45,10 @@ class SiglipNet(Network):
     def classify_grid(self, images: Tensor, grid: int) -> Tensor:
         """Logits (n * grid**2, classes), from the frame's summary and each block's own patches."""
         seen = self.backbone(pixel_values=images, output_hidden_states=True)
-        layers = seen.hidden_states[self.inner_layer], seen.last_hidden_state
-        (pool,) = _pooling(images.device, math.isqrt(int(layers[0].shape[1])), grid)
+        patches = seen.hidden_states[self.inner_layer]
+        (pool,) = _pooling(images.device, math.isqrt(int(patches.shape[1])), grid)
         summary = seen.pooler_output[:, None].expand(-1, grid**2, -1)
-        rows = torch.cat([summary, *(pool @ tokens for tokens in layers)], -1).flatten(0, 1)
+        rows = torch.cat([summary, pool @ patches], -1).flatten(0, 1)
         # At about unit length, so that weight decay means the same for any width.
         return self.classifier(self.standardise(rows) / math.sqrt(self.classifier.in_features))
 

@@ -140,8 +140,8 @@ def _check_heads(settings: RunSettings, data: PhotoDataModule[Any]) -> None:
             raise InputError("max_drift would have no effect: every head that learns is new")
     if calibration.split not in data.partition.scored:
         raise InputError(f"calibration.split={calibration.split} needs data with real/val photos")
-    if calibration.fit_threshold and not any(head.width == 2 for head in choices):
-        raise InputError("calibration.fit_threshold needs a head of two classes")
+    if unknown := set(calibration.balanced) - {head.name for head in choices}:
+        raise InputError(f"calibration.balanced names {min(unknown)}, which is no head of classes")
     if not choices and calibration != Calibration():
         raise InputError("calibration would have no effect: no head has classes")
     if not choices and "CrossEntropyLoss" not in (settings.loss or {}).get(

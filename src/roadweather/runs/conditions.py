@@ -33,7 +33,7 @@ def _is_finetuning(config: Flat) -> object:
 
 CONDITIONS = (
     Condition(
-        "teacher.weight teacher.features data.unlabelled",
+        "teacher.weight teacher.features teacher.blends data.unlabelled",
         "teacher.name",
         _is_set("teacher.name"),
         "there is no teacher.name",
@@ -52,6 +52,18 @@ CONDITIONS = (
         "model init",
         lambda config: config.get("model.pretrained"),
         "this model has no pretrained weights, or starts from init; model=timm has them",
+    ),
+    Condition(
+        "teacher.blends",
+        "teacher.weight",
+        lambda config: config.get("teacher.weight") or config.get("teacher.features"),
+        "teacher.weight and teacher.features are 0",
+    ),
+    Condition(
+        "calibration.balanced",
+        "calibration.fit_threshold",
+        _is_set("calibration.fit_threshold"),
+        "calibration.fit_threshold is false",
     ),
     Condition("finetune", "init", _is_set("init"), "there is no init to start from"),
     Condition("max_drift", "finetune init", _is_finetuning, "it is for recipe=finetune"),

@@ -51,6 +51,7 @@ def finish(
         sets[calibration.split],
         fit_threshold=calibration.fit_threshold,
         answered=calibration.answered,
+        balanced=calibration.balanced,
     )
     if "test" in cases and trainer.world_size == 1:  # through the Trainer, for the user's callbacks
         trainer.test(module, datamodule=data, verbose=False)

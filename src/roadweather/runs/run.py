@@ -36,7 +36,7 @@ def run(job: Job, folder: RunFolder, place: Place) -> bool:
     keep_freed_memory()
     clock = time.perf_counter()
     job, data = _read_data(job, folder)
-    check_teacher(job.settings.teacher.name, data)
+    check_teacher(job.settings.teacher, data)
     has_weights = job.is_resumed and (folder.last.exists() or is_scored(folder))
     settings, inputs = job.settings, run_inputs(job, data, has_weights)
     if _is_finished(folder, job, inputs):

@@ -12,6 +12,7 @@ class _Strict(BaseModel):
 class Calibration(_Strict):
     split: Literal["val", "val_real"] = "val"
     fit_threshold: bool = False
+    balanced: list[str] = []
     answered: Annotated[float, Field(gt=0, le=1)] = 0.93
 
 
@@ -19,6 +20,7 @@ class Teacher(_Strict):
     name: str | None = None
     weight: Annotated[float, Field(ge=0, le=1)] = 0.5
     features: NonNegativeFloat = 0.0
+    blends: Annotated[float, Field(ge=0, le=1)] = 0.0
 
 
 class Upload(_Strict):

@@ -27,8 +27,11 @@ def teacher_identity(name: str) -> str:
     return digest(weights_file(name)) if _is_model(name) else backbone_identity(name)
 
 
-def check_teacher(name: str | None, data: PhotoDataModule[Any]) -> None:
+def check_teacher(settings: Teacher, data: PhotoDataModule[Any]) -> None:
     """What can be refused before anything is loaded."""
+    name = settings.name
+    if name and settings.blends and not _is_model(name):
+        raise InputError("teacher.blends needs a trained model as teacher.name, such as road-large")
     if name and isinstance(data, OwnDataModule):
         raise InputError(
             "a teacher cannot follow the batches of your own DataModule; give a Dataset"
@@ -55,7 +58,7 @@ def attach_teacher(
         raise InputError("this teacher needs whole frames: set data.one_pass=true")
     label_the_unlabelled(data, teacher)
     if weight or features:
-        module.imitation = Following(module.model, teacher, weight, features)
+        module.imitation = Following(module.model, teacher, weight, features, settings.blends)
 
 
 def _is_model(name: str) -> bool:

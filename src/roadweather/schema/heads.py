@@ -30,8 +30,8 @@ class Choice(_Head):
     quorum: int = 1
     """How many blocks must show a class before the frame has it."""
     temperature: float = 1.0
-    bias: float = 0.0
-    """Added to the logit of the last class, which moves the threshold between two."""
+    offsets: list[float] = field(default_factory=list)
+    """Added to the classes' logits, which moves the thresholds between them."""
     min_confidence: float = 0.0
     """A verdict below it is `uncertain`."""
     screens: bool = False

@@ -9,7 +9,7 @@ from roadweather.schema.errors import InputError, NewerFormatError
 from roadweather.schema.keys import flatten, nest
 
 FORMAT_VERSION = 3
-"""Of checkpoints, ONNX files, run folders and sweep plans. Version 3 only adds fields to 2."""
+"""Of checkpoints, ONNX files, run folders and sweep plans."""
 type Stored = dict[str, Any]
 
 _DATA_TARGETS = {
@@ -30,8 +30,19 @@ def version(stored: object, origin: object) -> int:
 
 
 def card(stored: Any, origin: object) -> Stored:
-    if version(stored, origin) > 1:
-        return dict(stored)
+    found = version(stored, origin)
+    values = dict(stored) if found > 1 else _card_with_heads(stored)
+    return values if found > 2 else values | {"heads": list(map(_with_offsets, values["heads"]))}
+
+
+def _with_offsets(stored: Stored) -> Stored:
+    head = dict(stored)
+    if bias := head.pop("bias", 0):  # of the last class
+        head["offsets"] = [0.0] * (len(head["classes"]) - 1) + [bias]
+    return head
+
+
+def _card_with_heads(stored: Stored) -> Stored:
     values = dict(stored)
     task, classes = values.pop("task"), values["classes"]
     head = {key: values.pop(key) for key in ("classes", "quorum", "temperature", "min_confidence")}

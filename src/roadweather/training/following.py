@@ -22,8 +22,11 @@ class Following(nn.Module):
     As both see the same crop, fog and glare, every variation is a new lesson. It is not exported.
     """
 
-    def __init__(self, student: Model, teacher: Model, weight: float, features: float) -> None:
+    def __init__(
+        self, student: Model, teacher: Model, weight: float, features: float, blends: float = 0.0
+    ) -> None:
         super().__init__()
+        self.blends = blends
         self.label_share, self.weight, self.features = 1 - weight, weight, features
         self.pairs = shared_heads(student.card.heads, teacher.card.heads)
         self._teacher = (teacher,)  # in a tuple, it stays out of checkpoints and the optimizer
@@ -33,7 +36,9 @@ class Following(nn.Module):
 
     def forward(self, model: Model, crops: Tensor, labels: Labels) -> tuple[list[Tensor], Tensor]:
         """The model's logits, and the loss."""
-        (teacher,) = self._teacher
+        (teacher,), count = self._teacher, len(crops)
+        if added := round(self.blends * count):
+            crops = torch.cat([crops, _blended(crops, added)])
         with torch.no_grad():
             taught, wanted = self._run(teacher, crops, teacher.frame_logits)
         logits, seen = self._run(model, crops, model.crop_logits)
@@ -44,6 +49,7 @@ class Following(nn.Module):
             if head.blocks != theirs.blocks:
                 answers = answers.mean(dim=1, keepdim=True)
             share = torch.where(labels.targets[own][:, 0, 0].isnan(), 1, self.weight)
+            share = functional.pad(share, (0, added), value=1)  # a blend has no label
             terms.append((share * _distance(head, logits[own], theirs, answers).mean(dim=1)).mean())
         if self.features:
             predicted = self.projection(seen).float()
@@ -53,7 +59,7 @@ class Following(nn.Module):
             wanted = wanted.float() - wanted.float().mean(dim=0)
             distances = 1 - functional.cosine_similarity(predicted, wanted, dim=-1)
             terms.append(self.features * distances.mean())
-        return logits, torch.stack(terms).sum()
+        return [each[:count] for each in logits], torch.stack(terms).sum()
 
     def _run(
         self, model: Model, crops: Tensor, answer: Callable[[Tensor], list[Tensor]]
@@ -75,6 +81,12 @@ def shared_heads(heads: Sequence[Head], theirs: Sequence[Head]) -> dict[int, int
         if fitting:
             pairs[at] = min(fitting, key=lambda place: theirs[place].name != head.name)
     return pairs
+
+
+def _blended(crops: Tensor, count: int) -> Tensor:
+    """They show the teacher's answers between the photos (Beyer et al. 2022)."""
+    first, second = crops[:count].float(), crops.roll(1, 0)[:count].float()
+    return first.lerp(second, torch.rand(count, 1, 1, 1, device=crops.device)).round().byte()
 
 
 def _can_answer(other: Head, head: Head) -> bool:

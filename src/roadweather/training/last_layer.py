@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from roadweather.data.batches import Labels
+from roadweather.nets.heads import calibrated_logits
 from roadweather.schema.heads import Choice, Head, Quantity
 from roadweather.training.losses import Criterion, total_loss
 
@@ -95,8 +96,7 @@ def _mean_loss(
         labels = Labels([part.targets], exact=part.exact)
         if isinstance(head, Quantity):
             return total_loss([head], [logits], labels, criterion) / _QUANTITY_UNIT
-        logits = logits + head.bias * torch.eye(head.width)[-1]
-        return total_loss([head], [logits / head.temperature], labels, criterion)
+        return total_loss([head], [calibrated_logits(head, logits)], labels, criterion)
 
     return lambda change: torch.stack([loss_of(part, change) for part in parts]).mean()
 
