@@ -7,7 +7,7 @@ defaults:
   - /loss: cross_entropy
   - _self_
 
-optimizer: {lr: 0.7, weight_decay: 0.00015} # a tighter fit does worse on unseen cameras
+optimizer: {lr: 0.5, weight_decay: 0.00015} # a tighter fit does worse on unseen cameras
 data:
   block_size: 75 # three make 225 px, which the tower cuts into its 14 patches of 16
   batch_size: 64
