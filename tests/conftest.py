@@ -135,7 +135,7 @@ def siglip():
     from transformers import SiglipVisionConfig, SiglipVisionModel
 
     torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
+    sizes = {"hidden_size": 16, "intermediate_size": 64, "num_attention_heads": 1}
     model = SiglipVisionModel(SiglipVisionConfig(num_hidden_layers=1, **sizes))
     model.save_pretrained("siglip")
     return Path("siglip").resolve()

@@ -26,6 +26,7 @@ DATA_OF = {
     ),
     "scenes": "scenes",
 }
+IN_TEST_ROAD_TRAINING = {"road", "road_large", "cameras"}
 
 
 @pytest.fixture
@@ -52,7 +53,9 @@ def offline(word, siglip):
     return words + [f"teacher.name={siglip}"] * bool(config["teacher"]["name"])
 
 
-@pytest.mark.parametrize("recipe", sorted(file.stem for file in CONF.glob("recipe/*.yaml")))
+@pytest.mark.parametrize(
+    "recipe", sorted({file.stem for file in CONF.glob("recipe/*.yaml")} - IN_TEST_ROAD_TRAINING)
+)
 def test_a_recipe_trains_and_exports(train, stand_in, siglip, scene, recipe):
     words = [f"recipe={recipe}", f"data={DATA_OF.get(recipe, 'weather4')}", "data.score_limit=4"]
     words += ["data.block_size=16"] * (recipe in ("block_crop", "synthetic_fog"))

@@ -57,12 +57,13 @@ EFFECTIVE = {
         data.twins=false data.one_pass=true
         calibration.split=val_real calibration.fit_threshold=true
     """,
+    f"{TABLE} calibration.fit_threshold=true data.val_share=0.3": "calibration.balanced=[weather]",
     TIMM: "model.name=test_efficientnet model.frozen_stages=1",
     FOGNET: "model.deep=true",
 }
 # From WEATHER, each of these must stop at once with one line that names it.
 REFUSED = """
-    finetune=true max_drift=2
+    finetune=true max_drift=2 calibration.balanced=[weather] teacher.blends=1 data.unlabelled=more
     pretrained=true teacher.weight=0.9 teacher.features=8 upload.photos=true upload.checkpoints=true
     data.root=photos data.test_share=0.5 +data.class_map.mist=foggy data.group_level=3
     data.classes=[foggy,rainy,snowy,sunny,icy] schedule.every=1 schedule.factor=0.1
@@ -77,6 +78,8 @@ ELSEWHERE = """
     init teacher.name model.pretrained data.demo data.workers data.commercial_only
     data.skip_unreadable trainer.devices trainer.num_nodes logger.entity logger.mode
     logger.tensorboard.name callbacks.early_stopping.monitor callbacks.early_stopping.mode
+    data.stand_in data.veil data.changes.card data.changes.obstruction data.changes.fog
+    data.changes.bank data.changes.rain data.changes.snow
 """
 
 

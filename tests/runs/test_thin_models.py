@@ -97,8 +97,9 @@ def test_a_folder_needs_no_hub_and_the_network_can_be_rebuilt(published, hub, mo
     monkeypatch.setenv("ROADWEATHER_BACKBONE", str(published))
     card, weights = read_onnx(weights_file("road-large"))
     model, original = Model(rebuild_network(card), card), read_onnx(published / "whole.onnx")[1]
-    model.load_weights(weights, "road-large", strict=False)
-    assert all(value.equal(original[key].float()) for key, value in model.weights().items())
+    model.load_weights(weights, "road-large")
+    rebuilt = {key: value for key, value in model.weights().items() if "num_batches" not in key}
+    assert all(value.equal(original[key].float()) for key, value in rebuilt.items())
     assert not hub
 
 

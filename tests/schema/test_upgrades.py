@@ -100,8 +100,9 @@ def test_a_stored_starting_model_is_not_scored_on_what_it_learnt(cli, on_table):
     assert "has trained on" in cli("train", *words).err
 
 
-def test_a_model_with_several_heads_gives_its_stored_answers():
-    folder = FIXTURES / "v2/table"
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_a_model_with_several_heads_gives_its_stored_answers(version):
+    folder = FIXTURES / f"v{version}/table"
     model = HeadsModule.load_from_checkpoint(folder / "heads/checkpoints/best.ckpt")
     for predictor in map(Predictor, (folder / "heads", model.export("again.onnx"))):
         for row in read_rows(folder / "heads/predictions.csv"):

@@ -4,7 +4,7 @@ import torch
 
 from roadweather import Choice, Quantity
 from roadweather.data.batches import Labels
-from roadweather.schema.scores import calibration_error
+from roadweather.schema.scores import calibration_error, score_quantity
 from roadweather.training.calibration import calibrate
 from roadweather.training.machine import full_precision
 from roadweather.training.scoring import Scored
@@ -26,6 +26,31 @@ def test_calibration_undoes_overconfidence_and_a_shifted_threshold():
     verdicts = answers.outputs(0, head)[:, 0]
     assert calibration_error(verdicts.max(1), verdicts.argmax(1) == labels) < 0.03
     assert (verdicts.max(1) >= head.min_confidence).mean() == pytest.approx(0.9, abs=0.01)
+
+
+def three_classes(shares):
+    rng = np.random.default_rng(0)
+    labels = rng.choice(3, 6000, p=shares)
+    return scored(1.5 * (rng.normal(size=(6000, 3)) + 1.5 * np.eye(3)[labels]), labels)
+
+
+def test_thresholds_follow_the_class_shares_unless_the_head_is_balanced():
+    heads, answers = [Choice("x", ["a", "b", "c"])], three_classes([0.7, 0.2, 0.1])
+    (plain,) = calibrate(heads, answers, fit_threshold=True)
+    assert plain.offsets == pytest.approx(np.log([1, 2 / 7, 1 / 7]), abs=0.15)
+    (even,) = calibrate(heads, answers, fit_threshold=True, balanced=["x"])
+    assert even.offsets == pytest.approx([0, 0, 0], abs=0.15)
+
+
+def test_a_class_that_validation_lacks_keeps_its_threshold():
+    (head,) = calibrate([Choice("x", ["a", "b", "c"])], three_classes([0.5, 0.5, 0]), True)
+    assert head.offsets == []
+
+
+def test_the_skill_of_a_logarithmic_head_counts_ratios():
+    truth = np.array([10.0, 100, 1000])
+    estimates = np.outer(truth * 10 ** (1 / 3), [1, 0.5, 2])
+    assert score_quantity(truth, estimates, log=True)["skill"] == pytest.approx(0.5)
 
 
 def test_an_interval_holds_four_in_five_new_values():

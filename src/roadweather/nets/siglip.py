@@ -34,9 +34,17 @@ class SiglipNet(Network):
     ) -> None:
         super().__init__()
         self.backbone = load_tower(name) if pretrained else _empty_tower(size, width, depth)
+        config = self.backbone.config
+        sizes = config.hidden_size, config.intermediate_size, config.num_hidden_layers
+        if (*sizes, config.num_attention_heads) != (width, 4 * width, depth, _heads(width)):
+            raise InputError(
+                f"'{name}' is not a tower of model.width={width} and model.depth={depth}"
+            )
         self.backbone.requires_grad_(False)
         self.inner_layer = max(1, depth * 3 // 4)  # it still holds texture, such as a wet sheen
-        self.standardise = nn.BatchNorm1d(2 * width, affine=False, momentum=0.02)
+        self.standardise = nn.BatchNorm1d(2 * width, momentum=0.02).requires_grad_(False)
+        # To about unit length, so that weight decay means the same for any width.
+        nn.init.constant_(self.standardise.weight, (2 * width) ** -0.5)
         self.classifier = nn.Linear(2 * width, classes)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -49,8 +57,7 @@ class SiglipNet(Network):
         (pool,) = _pooling(images.device, math.isqrt(int(patches.shape[1])), grid)
         summary = seen.pooler_output[:, None].expand(-1, grid**2, -1)
         rows = torch.cat([summary, pool @ patches], -1).flatten(0, 1)
-        # At about unit length, so that weight decay means the same for any width.
-        return self.classifier(self.standardise(rows) / math.sqrt(self.classifier.in_features))
+        return self.classifier(self.standardise(rows))
 
 
 def load_tower(name: str) -> Any:
@@ -79,9 +86,13 @@ def _empty_tower(size: int, width: int, depth: int) -> Any:
         hidden_size=width,
         intermediate_size=4 * width,
         num_hidden_layers=depth,
-        num_attention_heads=max(1, width // 64),
+        num_attention_heads=_heads(width),
     )
     return transformers.SiglipVisionModel(config)
+
+
+def _heads(width: int) -> int:
+    return max(1, width // 64)
 
 
 @constants

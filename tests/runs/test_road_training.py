@@ -1,0 +1,146 @@
+"""The recipes of `road-large` and `road`, and a trained model as the teacher of a user's frames."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from roadweather import Predictor
+from roadweather.data import road_stand_in
+from roadweather.data.road_changes import CHANGES, Scene
+from roadweather.media.samples import Sample
+from roadweather.runs.folder import RunFolder
+from roadweather.schema.road import HEADS
+from tests.helpers import TINY, card_of, data_of, metrics, same_weights, weights
+
+QUICK = ["trainer.max_epochs=1", "data.batch_size=4", "logger=none"]
+SMALL = [*QUICK, "trainer.limit_train_batches=2", "data.frame_size=96", "data.block_size=32"]
+CAMERAS = ["data=cameras", "data.root=frames", "teacher.name=road"]
+CLEAR = ("sunny", "clear", "dry", None, "day", "ok")
+
+
+@pytest.fixture
+def stand_in(photos, monkeypatch):
+    """Generated scenes in the place of the stand-in's table."""
+    root = photos({"cctv": ("sunny", 12), "fog": ("foggy", 12)}, "data").resolve()
+    labels = {"cctv": CLEAR, "fog": ("foggy", "foggy", None, 200.0, "night", "ok")}
+    samples = [
+        Sample(root / name / f"{n}.jpg", cells, ("train", "train", "val", "test")[n % 4], None)
+        for name, cells in labels.items()
+        for n in range(12)
+    ]
+    monkeypatch.setattr(road_stand_in, "samples", lambda _: samples)
+
+
+@pytest.fixture
+def frames(photos):
+    return photos({f"cam{n}": (("sunny", "foggy")[n % 2], 4) for n in range(10)}, "frames")
+
+
+def test_the_large_model_trains_only_its_heads_and_teaches_the_small_one(
+    train, stand_in, siglip, scene
+):
+    from safetensors.torch import load_file
+
+    tower = [f"model.name={siglip}", "+model.width=16", "+model.depth=1", "data.block_size=75"]
+    large = train("experiment=road_large", *tower, base=QUICK, folder="large")
+    key, published = next(iter(load_file(siglip / "model.safetensors").items()))
+    trained = weights(RunFolder(large).best)
+    assert torch.allclose(trained[f"model.network.backbone.{key}"], published, atol=1e-3)
+
+    words = ["experiment=road", "pretrained=false", "teacher.name=large"]
+    small = RunFolder(train(*words, base=SMALL, folder="small"))
+    assert list(Predictor(small.path).predict(scene()).heads) == [head.name for head in HEADS]
+    assert not any("backbone" in key for key in weights(small.last))
+    plain = RunFolder(train(*words, "teacher.blends=0", base=SMALL, folder="plain"))
+    assert not same_weights(small.best, plain.best)
+
+
+def test_road_learns_a_users_cameras_from_frames_without_labels(cli, frames):
+    words = [*CAMERAS, *QUICK, "trainer.limit_train_batches=2", "hydra.run.dir=run"]
+    assert "how often the model agrees" in cli("train", *words).err
+    card = card_of("run/checkpoints/best.ckpt")
+    assert (
+        card.dataset["name"] == "frames, model-labelled" and card.labels == Predictor().card.labels
+    )
+    assert metrics("run")["test/fog/accuracy"] > 0.7
+    assert len([key for key in metrics("run") if key.startswith("test/group/")]) == 2
+
+
+def test_frames_without_labels_need_a_trained_teacher(cli, frames, siglip):
+    for name in ("null", siglip):
+        assert "teacher.name" in cli("train", *CAMERAS, f"teacher.name={name}", code=1).err
+    words = [*TINY, f"teacher.name={siglip}", "teacher.blends=1"]
+    assert "needs a trained model" in cli("train", *words, code=1).err
+
+
+def test_unlabelled_frames_join_labelled_ones(train, frames, weather_run):
+    teacher = f"teacher.name={weather_run}"
+    alone = metrics(train(teacher, folder="alone"))
+    joined = metrics(train(teacher, "data.unlabelled=frames"))
+    assert joined["train/images"] == alone["train/images"] + 40
+    assert joined["test/n"] == alone["test/n"]
+
+
+def test_a_teacher_that_knows_none_of_the_classes_is_refused(cli, table, weather_run):
+    table("label", lambda n, _: ("gravel", "tar")[n % 2])
+    words = ["data=folder", "data.root=labels.csv", *QUICK, f"teacher.name={weather_run}"]
+    assert "knows none of these" in cli("train", *words, code=1).err
+
+
+@pytest.mark.parametrize(
+    ("change", "head", "label"),
+    [
+        ("card", "view", "not_a_scene"),
+        ("obstruction", "view", "obstructed"),
+        ("fog", "weather", "foggy"),
+        ("bank", "fog", "foggy"),
+        ("rain", "surface", "wet"),
+        ("snow", "weather", "snowy"),
+    ],
+)
+def test_a_change_brings_its_label_at_its_chance(stand_in, change, head, label):
+    at = [each.name for each in HEADS].index(head)
+
+    def shown(chance):
+        chances = [f"data.changes.{name}={chance * (name == change)}" for name in CHANGES]
+        data, rng = data_of("data=road", *chances), np.random.default_rng(0)
+        photo = next(photo for photo in data.partition.train if photo.label == "sunny")
+        return [data.examples(photo, rng)[0][1].truth[at] for _ in range(8)]
+
+    wanted = HEADS[at].classes.index(label)
+    assert wanted in shown(1) and wanted not in shown(0)
+
+
+def test_a_veil_changes_the_picture_but_not_its_labels(stand_in):
+    plain = [*(f"data.changes.{name}=0" for name in CHANGES), "data.camera_effects=0"]
+    seen = []
+    for veil in (0, 1):
+        data = data_of("data=road", *plain, f"data.veil={veil}")
+        photo = next(photo for photo in data.partition.train if photo.label == "sunny")
+        seen += data.examples(photo, np.random.default_rng(0))
+    (clean, labels), (veiled, same) = seen
+    assert veiled.std() < clean.std() and np.array_equal(labels.truth, same.truth)
+
+
+def test_denser_generated_fog_has_less_visibility(scene):
+    rng, clear, found = np.random.default_rng(0), np.asarray(scene()), []
+    for _ in range(40):
+        fogged = Scene(clear, {"light": "day"})
+        CHANGES["fog"][0](fogged, rng)
+        detail = np.abs(np.diff(fogged.frame.astype(float), axis=1)).mean()
+        found.append((np.log(fogged.labels["visibility"]), detail))
+    assert np.corrcoef(np.transpose(found))[0, 1] > 0.7
+
+
+def test_the_cameras_that_judge_the_models_never_train():
+    import csv
+    import lzma
+
+    with lzma.open(Path(road_stand_in.__file__).with_suffix(".csv.xz"), "rt") as file:
+        rows = list(csv.DictReader(file))
+    trained = [row for row in rows if row["split"] == "train"]
+    assert not [row for row in trained if "suwon" in row["path"] or "highway" in row["path"]]
+    held = {row["camera"] for row in rows if row["split"] != "train"} - {""}
+    assert held.isdisjoint(row["camera"] for row in trained)
