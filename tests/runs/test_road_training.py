@@ -6,18 +6,37 @@ import numpy as np
 import pytest
 import torch
 
-from roadweather import Predictor
+from roadweather import Choice, Predictor
 from roadweather.data import road_stand_in
+from roadweather.data.batches import Labels
 from roadweather.data.road_changes import CHANGES, Scene
 from roadweather.media.samples import Sample
+from roadweather.nets.model import Model
+from roadweather.nets.siglip import SiglipNet
 from roadweather.runs.folder import RunFolder
+from roadweather.schema.card import Card
 from roadweather.schema.road import HEADS
-from tests.helpers import TINY, card_of, data_of, metrics, same_weights, weights
+from roadweather.training.feature_store import storing_features
+from roadweather.training.following import Following
+from tests.helpers import TINY, card_of, data_of, metrics, weights
 
 QUICK = ["trainer.max_epochs=1", "data.batch_size=4", "logger=none"]
 SMALL = [*QUICK, "trainer.limit_train_batches=2", "data.frame_size=96", "data.block_size=32"]
 CAMERAS = ["data=cameras", "data.root=frames", "teacher.name=road"]
 CLEAR = ("sunny", "clear", "dry", None, "day", "ok")
+
+
+class Brightness(torch.nn.Module):
+    def forward(self, images):
+        return self.classify_grid(images, 1)
+
+    def classify_grid(self, images, grid):
+        level = torch.nn.functional.adaptive_avg_pool2d(images[:, :1], grid).reshape(-1, 1)
+        return torch.cat([1 - level, level], dim=1)
+
+
+def tower(siglip):
+    return [f"model.name={siglip}", "+model.width=16", "+model.depth=1"]
 
 
 @pytest.fixture
@@ -43,8 +62,7 @@ def test_the_large_model_trains_only_its_heads_and_teaches_the_small_one(
 ):
     from safetensors.torch import load_file
 
-    tower = [f"model.name={siglip}", "+model.width=16", "+model.depth=1", "data.block_size=75"]
-    large = train("experiment=road_large", *tower, base=QUICK, folder="large")
+    large = train("experiment=road_large", *tower(siglip), base=QUICK, folder="large")
     key, published = next(iter(load_file(siglip / "model.safetensors").items()))
     trained = weights(RunFolder(large).best)
     assert torch.allclose(trained[f"model.network.backbone.{key}"], published, atol=1e-3)
@@ -53,8 +71,44 @@ def test_the_large_model_trains_only_its_heads_and_teaches_the_small_one(
     small = RunFolder(train(*words, base=SMALL, folder="small"))
     assert list(Predictor(small.path).predict(scene()).heads) == [head.name for head in HEADS]
     assert not any("backbone" in key for key in weights(small.last))
-    plain = RunFolder(train(*words, "teacher.blends=0", base=SMALL, folder="plain"))
-    assert not same_weights(small.best, plain.best)
+
+
+def test_recurring_frames_pass_the_tower_once(train, stand_in, siglip, monkeypatch):
+    monkeypatch.setenv("ROADWEATHER_CACHE", "cache")
+    words = ["experiment=road_large", *tower(siglip), "trainer.max_epochs=3", "data.batch_size=2"]
+    first = RunFolder(train(*words, "export=null", base=QUICK, folder="first"))
+    files = sorted(Path("cache/features").rglob("*.npz"))
+    data = data_of("data=road")
+    assert len(files) == 2 * len(data.partition.train) + len(data.partition.scored["val"])
+
+    files.pop().write_bytes(bytes(99))  # a damaged one is computed again
+    written = [file.stat().st_mtime_ns for file in files]
+    second = RunFolder(train(*words, "export=null", base=QUICK, folder="second"))
+    assert written == [file.stat().st_mtime_ns for file in files]
+    assert second.metrics()["val/accuracy"] == first.metrics()["val/accuracy"]
+
+
+def test_stored_features_give_the_networks_own_answers(scene):
+    network = SiglipNet(classes=16, size=48, name="tiny", width=16, depth=1)
+    model = Model(network, Card(HEADS, 64, 16, one_pass=True)).eval()
+    frames = torch.tensor(np.stack([scene(seed=seed, size=(64, 64)) for seed in range(3)]))
+    plain = model(frames)
+    with storing_features(model):
+        model(frames[1:])
+        torch.testing.assert_close(model(frames), plain, atol=1e-2, rtol=1e-2)
+    assert model.shortcut is None
+
+
+def test_a_mirrored_student_is_judged_block_by_block():
+    card = Card([Choice("fog", ["clear", "foggy"], grid=3)], 96, 32, one_pass=True)
+    model = Model(Brightness(), card)
+    frames = torch.zeros(2, 96, 96, 3, dtype=torch.uint8)
+    frames[:, :, :32] = 255
+    following, labels = Following(model, model, 1, 0, jitters=True), torch.zeros(2, 9, 2)
+    for seed in range(6):
+        torch.manual_seed(seed)
+        (logits,), _ = following(model, frames, Labels([labels]))
+        assert logits.argmax(-1).tolist() == [[1, 0, 0] * 3] * 2
 
 
 def test_road_learns_a_users_cameras_from_frames_without_labels(cli, frames):

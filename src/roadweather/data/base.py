@@ -90,6 +90,11 @@ class PhotoDataModule[Kind: Settings](LightningDataModule):
     def steps_per_epoch(self) -> int:
         return max(1, len(self.partition.train) // self.photos_per_batch)
 
+    @property
+    def frames_recur(self) -> bool:
+        """Whether later epochs show the very same training frames again."""
+        return False
+
     def labels_of(self, photo: Photo) -> Labels:
         """For training, with what the teacher adds."""
         labels = as_labels(self.card.heads, photo.labels)

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from roadweather.data import road_stand_in
 from roadweather.data.augment import reframe
-from roadweather.data.base import PhotoDataModule
-from roadweather.data.batches import Case, Example, as_labels
+from roadweather.data.base import PhotoDataModule, Step
+from roadweather.data.batches import Case, Example, Labels, as_labels, collate
 from roadweather.data.camera import camera_effects, night
 from roadweather.data.cards import add_caption
 from roadweather.data.labels import relabel
@@ -37,6 +37,7 @@ class RoadDataModule(PhotoDataModule[RoadSettings]):
 
     def read(self, reader: Reader) -> tuple[Card, Partition]:
         settings, root = self.settings, reader.root("weather4")
+        self._variants: dict[tuple[int, int], Example] = {}
         settings.refuse_unused("these heads have their own labels", "extra", "class_map")
         if settings.stand_in:
             photos = reader.load(road_stand_in.samples(root), root)
@@ -49,6 +50,23 @@ class RoadDataModule(PhotoDataModule[RoadSettings]):
             partition = carve(reader.unlabelled(root, len(HEADS)), settings)
         partition.scored["val"] = self.cases([case.photo for case in partition.scored["val"]])
         return Card(list(HEADS), settings.frame_size, settings.block_size, True), partition
+
+    @property
+    def frames_recur(self) -> bool:
+        return self.settings.variants is not None
+
+    def training_batch(self, step: Step) -> tuple[np.ndarray, Labels]:
+        if not (variants := self.settings.variants):
+            return super().training_batch(step)
+        (_, epoch, *_), indices = step
+        return collate([self._variant(int(at), (epoch + int(at)) % variants) for at in indices])
+
+    def _variant(self, at: int, number: int) -> Example:
+        """The same under any seed, so that runs share its features. Drawing it again is slow."""
+        if (key := (at, number)) not in self._variants:
+            rng = np.random.default_rng(key)
+            (self._variants[key],) = self.examples(self.partition.train[at], rng)
+        return self._variants[key]
 
     def examples(self, photo: Photo, rng: Generator) -> list[Example]:
         """At the frame's size, so that a teacher sees as much as it does of a real frame."""

@@ -151,6 +151,7 @@ class RoadSettings(Settings):
     block_size: Side = 64
     changes: Changes = Changes()
     veil: Chance = 0.2
+    variants: PositiveInt | None = None
 
 
 BY_TARGET: dict[str, type[Settings]] = {

@@ -1,6 +1,6 @@
 """A model is a network with named heads. This is the module that gets exported."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -30,6 +30,8 @@ class Model(nn.Module):
         super().__init__()
         self.network = network
         self.cells: Cells | None = None
+        self.shortcut: Callable[[Tensor], Tensor] | None = None
+        """A quicker way from whole frames to the network's logits, for training."""
         # Any other network gets pixels from 0 to 1, in the default layout that `view` needs.
         self.is_tuned = isinstance(network, Network)
         self.levels: tuple[Sequence[float], ...] = ((0,), (1,))
@@ -58,6 +60,8 @@ class Model(nn.Module):
     def frame_logits(self, frames: Tensor) -> list[Tensor]:
         """Each head's logits (n, blocks, width) of whole frames, with pixels from 0 to 255."""
         card, grid, block = self.card, self.card.grid, self.card.block_size
+        if self.shortcut:
+            return self._by_head(self.shortcut(frames), grid**2)
         if torch.jit.is_tracing() or frames.shape[1:3] == (card.frame_size,) * 2:
             images = resize(frames, card.frame_size, grid * block)
         else:

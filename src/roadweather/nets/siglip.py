@@ -56,7 +56,9 @@ class SiglipNet(Network):
         patches = seen.hidden_states[self.inner_layer]
         (pool,) = _pooling(images.device, math.isqrt(int(patches.shape[1])), grid)
         summary = seen.pooler_output[:, None].expand(-1, grid**2, -1)
-        rows = torch.cat([summary, pool @ patches], -1).flatten(0, 1)
+        return self.classify_features(torch.cat([summary, pool @ patches], -1).flatten(0, 1))
+
+    def classify_features(self, rows: Tensor) -> Tensor:
         return self.classifier(self.standardise(rows))
 
 

@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Any
 
 from pytorch_lightning import Trainer
@@ -26,6 +26,7 @@ from roadweather.schema.heads import Choice
 from roadweather.schema.keys import flatten
 from roadweather.schema.storage import write_json
 from roadweather.training.callbacks import KeepProgress
+from roadweather.training.feature_store import storing_features
 from roadweather.training.machine import keep_freed_memory
 
 log = logging.getLogger(__name__)
@@ -69,7 +70,8 @@ def run(job: Job, folder: RunFolder, place: Place) -> bool:
         log.info(
             "Training on %d photos of %s.", len(data.partition.train), data.card.dataset["name"]
         )
-        fit(trainer, module, data, progress, folder)
+        with storing_features(module.model) if data.frames_recur else nullcontext():
+            fit(trainer, module, data, progress, folder)
         if not is_first_rank:
             return False
         metrics, test = finish(

@@ -15,6 +15,7 @@ from roadweather.runs.folder import RunFolder
 from roadweather.runs.model_files import SHIPPED, weights_file
 from roadweather.runs.settings import Teacher
 from roadweather.schema.errors import InputError
+from roadweather.training.feature_store import store_features
 from roadweather.training.finetune import read_source
 from roadweather.training.following import Following, shared_heads
 from roadweather.training.modules import HeadsModule
@@ -32,6 +33,8 @@ def check_teacher(settings: Teacher, data: PhotoDataModule[Any]) -> None:
     name = settings.name
     if name and settings.blends and not _is_model(name):
         raise InputError("teacher.blends needs a trained model as teacher.name, such as road-large")
+    if name and settings.blends and data.frames_recur:
+        raise InputError("teacher.blends never recur: set it to 0, or data.variants to null")
     if name and isinstance(data, OwnDataModule):
         raise InputError(
             "a teacher cannot follow the batches of your own DataModule; give a Dataset"
@@ -57,8 +60,12 @@ def attach_teacher(
     if (weight or features) and card.grid > 1 and not card.one_pass:
         raise InputError("this teacher needs whole frames: set data.one_pass=true")
     label_the_unlabelled(data, teacher)
+    if data.frames_recur:
+        store_features(teacher)
     if weight or features:
-        module.imitation = Following(module.model, teacher, weight, features, settings.blends)
+        module.imitation = Following(
+            module.model, teacher, weight, features, settings.blends, data.frames_recur
+        )
 
 
 def _is_model(name: str) -> bool:

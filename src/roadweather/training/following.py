@@ -1,5 +1,6 @@
 """Learning from a trained model that sees every batch just as the student does."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
@@ -13,6 +14,7 @@ from roadweather.schema.errors import InputError
 from roadweather.schema.heads import Choice, Head, Quantity
 from roadweather.schema.names import find_class
 
+_TRIM = 0.1  # of the side, at most, at each edge
 _SOFTENING = 2.0  # the temperature that brings out what the teacher thinks of the other classes
 
 
@@ -23,10 +25,17 @@ class Following(nn.Module):
     """
 
     def __init__(
-        self, student: Model, teacher: Model, weight: float, features: float, blends: float = 0.0
+        self,
+        student: Model,
+        teacher: Model,
+        weight: float,
+        features: float,
+        blends: float = 0.0,
+        jitters: bool = False,
     ) -> None:
+        """`jitters` is for frames that recur: the student cannot learn their pixels by heart."""
         super().__init__()
-        self.blends = blends
+        self.blends, self.jitters = blends, jitters
         self.label_share, self.weight, self.features = 1 - weight, weight, features
         self.pairs = shared_heads(student.card.heads, teacher.card.heads)
         self._teacher = (teacher,)  # in a tuple, it stays out of checkpoints and the optimizer
@@ -41,7 +50,7 @@ class Following(nn.Module):
             crops = torch.cat([crops, _blended(crops, added)])
         with torch.no_grad():
             taught, wanted = self._run(teacher, crops, teacher.frame_logits)
-        logits, seen = self._run(model, crops, model.crop_logits)
+        logits, seen = self._run_student(model, crops)
         terms = []
         for own, other in self.pairs.items():
             head, theirs = model.card.heads[own], teacher.card.heads[other]
@@ -60,6 +69,18 @@ class Following(nn.Module):
             distances = 1 - functional.cosine_similarity(predicted, wanted, dim=-1)
             terms.append(self.features * distances.mean())
         return [each[:count] for each in logits], torch.stack(terms).sum()
+
+    def _run_student(self, model: Model, crops: Tensor) -> tuple[list[Tensor], Tensor]:
+        if not self.jitters or model.shortcut:
+            return self._run(model, crops, model.crop_logits)
+        is_mirrored = bool(torch.randint(2, ()))
+        crops = _trimmed(crops, model.card.input_size, is_mirrored)
+        logits, seen = self._run(model, crops, model.crop_logits)
+        if not is_mirrored:
+            return logits, seen
+        return list(map(_mirrored_blocks, logits)), _mirrored_blocks(
+            seen
+        ) if self.features else seen
 
     def _run(
         self, model: Model, crops: Tensor, answer: Callable[[Tensor], list[Tensor]]
@@ -87,6 +108,20 @@ def _blended(crops: Tensor, count: int) -> Tensor:
     """They show the teacher's answers between the photos (Beyer et al. 2022)."""
     first, second = crops[:count].float(), crops.roll(1, 0)[:count].float()
     return first.lerp(second, torch.rand(count, 1, 1, 1, device=crops.device)).round().byte()
+
+
+def _trimmed(crops: Tensor, size: int, is_mirrored: bool) -> Tensor:
+    """So little is cut off that the answers, even those by block, still hold."""
+    top, bottom, left, right = torch.randint(round(_TRIM * crops.shape[1]), (4,)).tolist()
+    planes = crops.permute(0, 3, 1, 2)[..., top : -bottom or None, left : -right or None]
+    planes = functional.interpolate(planes.float(), size, mode="bilinear")
+    return (planes.flip(-1) if is_mirrored else planes).permute(0, 2, 3, 1).contiguous()
+
+
+def _mirrored_blocks(values: Tensor) -> Tensor:
+    """(n, blocks, width)."""
+    grid = math.isqrt(values.shape[1])
+    return values.unflatten(1, (grid, grid)).flip(2).flatten(1, 2)
 
 
 def _can_answer(other: Head, head: Head) -> bool:
