@@ -8,6 +8,7 @@ crop: [0.65, 1.0]
 camera_effects: 0.6
 veil: 0.2 # chance that a clear frame is seen through a washed-out lens
 variants: null # so many variations of each frame recur, and SigLIP sees each once; null: always new
+fresh: 0.0 # with variants: the share of each batch that is new all the same, and skips the teacher
 changes: # the chance of each generated condition, for a frame that it suits
   card: 0.05
   obstruction: 0.04

@@ -11,7 +11,7 @@ init: road
 model: {frozen_stages: 3}
 optimizer: {lr: 0.0001}
 teacher: {name: road-large, weight: 0.8}
-data: {batch_size: 32, variants: 2}
+data: {batch_size: 32, variants: 1, fresh: 0.5}
 trainer: {max_epochs: 8}
 calibration: {answered: 0.85}
 export: fp16

@@ -76,6 +76,7 @@ def test_the_large_model_trains_only_its_heads_and_teaches_the_small_one(
 def test_recurring_frames_pass_the_tower_once(train, stand_in, siglip, monkeypatch):
     monkeypatch.setenv("ROADWEATHER_CACHE", "cache")
     words = ["experiment=road_large", *tower(siglip), "trainer.max_epochs=3", "data.batch_size=2"]
+    words += ["data.variants=2"]
     first = RunFolder(train(*words, "export=null", base=QUICK, folder="first"))
     files = sorted(Path("cache/features").rglob("*.npz"))
     data = data_of("data=road")
@@ -86,6 +87,13 @@ def test_recurring_frames_pass_the_tower_once(train, stand_in, siglip, monkeypat
     second = RunFolder(train(*words, "export=null", base=QUICK, folder="second"))
     assert written == [file.stat().st_mtime_ns for file in files]
     assert second.metrics()["val/accuracy"] == first.metrics()["val/accuracy"]
+
+
+def test_only_the_fresh_share_of_a_batch_changes_between_epochs(stand_in):
+    data = data_of("data=road", "data.variants=1", "data.fresh=0.25")
+    (first, labels), (second, _) = (data.training_batch(([0, n], np.arange(8))) for n in (0, 1))
+    are_same = (first == second).all(axis=(1, 2, 3)).tolist()
+    assert are_same == list(labels.taught >= 0) == [False] * 2 + [True] * 6
 
 
 def test_stored_features_give_the_networks_own_answers(scene):
@@ -104,10 +112,10 @@ def test_a_mirrored_student_is_judged_block_by_block():
     model = Model(Brightness(), card)
     frames = torch.zeros(2, 96, 96, 3, dtype=torch.uint8)
     frames[:, :, :32] = 255
-    following, labels = Following(model, model, 1, 0, jitters=True), torch.zeros(2, 9, 2)
+    following, labels = Following(model, model, 1, 0, recurring=True), torch.zeros(2, 9, 2)
     for seed in range(6):
         torch.manual_seed(seed)
-        (logits,), _ = following(model, frames, Labels([labels]))
+        (logits,), _ = following(model, frames, Labels([labels], taught=torch.tensor([-1, 0])))
         assert logits.argmax(-1).tolist() == [[1, 0, 0] * 3] * 2
 
 

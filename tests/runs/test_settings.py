@@ -78,7 +78,8 @@ ELSEWHERE = """
     init teacher.name model.pretrained data.demo data.workers data.commercial_only
     data.skip_unreadable trainer.devices trainer.num_nodes logger.entity logger.mode
     logger.tensorboard.name callbacks.early_stopping.monitor callbacks.early_stopping.mode
-    data.stand_in data.variants data.veil data.changes.card data.changes.obstruction data.changes.fog
+    data.stand_in data.variants data.fresh data.veil
+    data.changes.card data.changes.obstruction data.changes.fog
     data.changes.bank data.changes.rain data.changes.snow
 """
 

@@ -22,7 +22,7 @@ from roadweather.schema.card import Card
 from roadweather.schema.errors import checking
 
 type Step = tuple[list[int], np.ndarray]
-"""The seed of a training batch, and the indices of its photos."""
+"""The seed of a training batch, whose second number is the epoch, and the indices of its photos."""
 
 
 class PhotoDataModule[Kind: Settings](LightningDataModule):

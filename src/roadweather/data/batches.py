@@ -32,7 +32,7 @@ class Labels(NamedTuple):
     exact: Any = True
     """False when the frame's label was given to every block, though it may not hold for each."""
     taught: Any = -1
-    """The photo's row in the teacher's features, or -1 if they do not hold for this image."""
+    """The photo's row in the teacher's stored features, or -1 if none hold for this image."""
     to_frame: Any = WHOLE
     """Where the image lies in its photo; see `View`."""
 

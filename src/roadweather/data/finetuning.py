@@ -66,7 +66,7 @@ class FineTuningDataModule(FolderDataModule):
 
     def training_batch(self, step: Step) -> tuple[np.ndarray, Labels]:
         seed, indices = step
-        if seed[1:2] == [0]:  # the epoch
+        if seed[1] == 0:
             return self.scoring_batch([Case(self.partition.train[at]) for at in indices])
         return super().training_batch(step)
 

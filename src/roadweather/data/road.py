@@ -58,14 +58,20 @@ class RoadDataModule(PhotoDataModule[RoadSettings]):
     def training_batch(self, step: Step) -> tuple[np.ndarray, Labels]:
         if not (variants := self.settings.variants):
             return super().training_batch(step)
-        (_, epoch, *_), indices = step
-        return collate([self._variant(int(at), (epoch + int(at)) % variants) for at in indices])
+        seed, indices = step
+        rng, count = np.random.default_rng(seed), int(self.settings.fresh * len(indices))
+        fresh = [self.examples(self.partition.train[at], rng)[0] for at in indices[:count]]
+        recurring = [
+            self._variant(at, (seed[1] + at) % variants) for at in map(int, indices[count:])
+        ]
+        return collate([*fresh, *recurring])
 
     def _variant(self, at: int, number: int) -> Example:
         """The same under any seed, so that runs share its features. Drawing it again is slow."""
         if (key := (at, number)) not in self._variants:
             rng = np.random.default_rng(key)
-            (self._variants[key],) = self.examples(self.partition.train[at], rng)
+            ((frame, labels),) = self.examples(self.partition.train[at], rng)
+            self._variants[key] = frame, labels._replace(taught=at)
         return self._variants[key]
 
     def examples(self, photo: Photo, rng: Generator) -> list[Example]:

@@ -152,6 +152,7 @@ class RoadSettings(Settings):
     changes: Changes = Changes()
     veil: Chance = 0.2
     variants: PositiveInt | None = None
+    fresh: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
 
 BY_TARGET: dict[str, type[Settings]] = {

@@ -65,6 +65,13 @@ CONDITIONS = (
         _is_set("calibration.fit_threshold"),
         "calibration.fit_threshold is false",
     ),
+    Condition("data.fresh", "data.variants", _is_set("data.variants"), "data.variants is null"),
+    Condition(
+        "data.fresh",
+        "model",
+        lambda config: not str(config.get("model._target_")).endswith(".SiglipNet"),
+        "a frozen tower learns from the recurring frames; raise data.variants",
+    ),
     Condition("finetune", "init", _is_set("init"), "there is no init to start from"),
     Condition("max_drift", "finetune init", _is_finetuning, "it is for recipe=finetune"),
     Condition(

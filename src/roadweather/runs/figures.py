@@ -32,7 +32,7 @@ def save_figures(
     if history := folder.history():
         write_bytes(folder.figures / "curves.png", plots.curves({"validation": history}))
     indices = rng.permutation(len(data.partition.train))[: 2 * _COLUMNS]
-    crops = data.training_batch(([0], indices))[0].transpose(0, 2, 3, 1)[: 2 * _COLUMNS]
+    crops = data.training_batch(([0, 1], indices))[0].transpose(0, 2, 3, 1)[: 2 * _COLUMNS]
     sheets = {
         "samples": list(map(Image.fromarray, crops)),
         "features": _feature_maps(model, crops[0]),

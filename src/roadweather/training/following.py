@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -31,11 +32,11 @@ class Following(nn.Module):
         weight: float,
         features: float,
         blends: float = 0.0,
-        jitters: bool = False,
+        recurring: bool = False,
     ) -> None:
-        """`jitters` is for frames that recur: the student cannot learn their pixels by heart."""
+        """With `recurring`, the teacher sees only the frames that recur."""
         super().__init__()
-        self.blends, self.jitters = blends, jitters
+        self.blends, self.recurring = blends, recurring
         self.label_share, self.weight, self.features = 1 - weight, weight, features
         self.pairs = shared_heads(student.card.heads, teacher.card.heads)
         self._teacher = (teacher,)  # in a tuple, it stays out of checkpoints and the optimizer
@@ -48,8 +49,9 @@ class Following(nn.Module):
         (teacher,), count = self._teacher, len(crops)
         if added := round(self.blends * count):
             crops = torch.cat([crops, _blended(crops, added)])
+        shown: Any = labels.taught >= 0 if self.recurring else slice(None)
         with torch.no_grad():
-            taught, wanted = self._run(teacher, crops, teacher.frame_logits)
+            taught, wanted = self._run(teacher, crops[shown], teacher.frame_logits)
         logits, seen = self._run_student(model, crops)
         terms = []
         for own, other in self.pairs.items():
@@ -59,9 +61,10 @@ class Following(nn.Module):
                 answers = answers.mean(dim=1, keepdim=True)
             share = torch.where(labels.targets[own][:, 0, 0].isnan(), 1, self.weight)
             share = functional.pad(share, (0, added), value=1)  # a blend has no label
-            terms.append((share * _distance(head, logits[own], theirs, answers).mean(dim=1)).mean())
+            distances = _distance(head, logits[own][shown], theirs, answers)
+            terms.append((share[shown] * distances.mean(dim=1)).mean())
         if self.features:
-            predicted = self.projection(seen).float()
+            predicted = self.projection(seen[shown]).float()
             if predicted.shape[1] != wanted.shape[1]:
                 predicted, wanted = (each.mean(dim=1) for each in (predicted, wanted))
             # What all frames share would fill the cosine, and says nothing.
@@ -71,8 +74,9 @@ class Following(nn.Module):
         return [each[:count] for each in logits], torch.stack(terms).sum()
 
     def _run_student(self, model: Model, crops: Tensor) -> tuple[list[Tensor], Tensor]:
-        if not self.jitters or model.shortcut:
+        if not self.recurring or model.shortcut:
             return self._run(model, crops, model.crop_logits)
+        # The student must not learn their pixels by heart.
         is_mirrored = bool(torch.randint(2, ()))
         crops = _trimmed(crops, model.card.input_size, is_mirrored)
         logits, seen = self._run(model, crops, model.crop_logits)
