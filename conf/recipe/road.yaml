@@ -7,10 +7,10 @@ defaults:
   - /loss: cross_entropy
   - _self_
 
-model: {frozen_stages: 0, dropout: 0.0}
-optimizer: {lr: 0.0015}
-teacher: {name: road-large, weight: 0.7, features: 8.0, blends: 1.0}
-data: {batch_size: 256}
-trainer: {max_epochs: 100, check_val_every_n_epoch: 10}
+model: {dropout: 0.0}
+optimizer: {lr: 0.001}
+teacher: {name: road-large, weight: 0.6, features: 8.0}
+data: {batch_size: 64, variants: 1, fresh: 0.4}
+trainer: {max_epochs: 40, check_val_every_n_epoch: 10}
 calibration: {fit_threshold: true, balanced: [fog, surface, light], answered: 0.85}
 export: fp16
