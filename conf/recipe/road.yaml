@@ -8,9 +8,9 @@ defaults:
   - _self_
 
 model: {dropout: 0.0}
-optimizer: {lr: 0.001}
+optimizer: {lr: 0.0007}
 teacher: {name: road-large, weight: 0.6, features: 8.0}
-data: {batch_size: 64, variants: 1, fresh: 0.4}
-trainer: {max_epochs: 40, check_val_every_n_epoch: 10}
+data: {batch_size: 32, variants: 1, fresh: 0.3}
+trainer: {max_epochs: 16, check_val_every_n_epoch: 16}
 calibration: {fit_threshold: true, balanced: [fog, surface, light], answered: 0.85}
 export: fp16
