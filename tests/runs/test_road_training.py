@@ -18,7 +18,7 @@ from roadweather.schema.card import Card
 from roadweather.schema.road import HEADS
 from roadweather.training.feature_store import storing_features
 from roadweather.training.following import Following
-from tests.helpers import TINY, card_of, data_of, metrics, weights
+from tests.helpers import TINY, card_of, data_of, metrics, same_weights, weights
 
 QUICK = ["trainer.max_epochs=1", "data.batch_size=4", "logger=none"]
 SMALL = [*QUICK, "trainer.limit_train_batches=2", "data.frame_size=96", "data.block_size=32"]
@@ -143,6 +143,15 @@ def test_unlabelled_frames_join_labelled_ones(train, frames, weather_run):
     joined = metrics(train(teacher, "data.unlabelled=frames"))
     assert joined["train/images"] == alone["train/images"] + 40
     assert joined["test/n"] == alone["test/n"]
+
+
+def test_blends_are_further_lessons_but_not_further_photos(train, weather_run):
+    plain, blended = (
+        RunFolder(train(f"teacher.name={weather_run}", f"teacher.blends={share}", folder=share))
+        for share in ("0", "1")
+    )
+    assert not same_weights(plain.best, blended.best)
+    assert plain.history()[0]["images"] == blended.history()[0]["images"]
 
 
 def test_a_teacher_that_knows_none_of_the_classes_is_refused(cli, table, weather_run):
