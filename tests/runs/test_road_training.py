@@ -121,7 +121,8 @@ def test_a_mirrored_student_is_judged_block_by_block():
 
 def test_road_learns_a_users_cameras_from_frames_without_labels(cli, frames):
     words = [*CAMERAS, *QUICK, "trainer.limit_train_batches=2", "hydra.run.dir=run"]
-    assert "how often the model agrees" in cli("train", *words).err
+    printed = cli("train", *words)
+    assert "how often the model agrees" in printed.err and "model-labelled" in printed.out
     card = card_of("run/checkpoints/best.ckpt")
     assert (
         card.dataset["name"] == "frames, model-labelled" and card.labels == Predictor().card.labels

@@ -33,7 +33,6 @@ def label_the_unlabelled(data: PhotoDataModule[Any], teacher: Model) -> None:
     log.info("The teacher labels %d frames.", len(photos))
     if not all(photo.is_labelled for photo in scored):
         log.info("The scores say how often the model agrees with it, not how often it is right.")
-        data.card.dataset["name"] += ", model-labelled"
     pairs, labels = shared_heads(data.card.heads, teacher.card.heads), {}
     progress = tqdm(photos.values(), desc="Teacher", leave=False, disable=None)
     for batch in batched(progress, _BATCH, strict=False):
