@@ -58,8 +58,8 @@ class PhotoDataModule[Kind: Settings](LightningDataModule):
             self.partition.train += [p for p in frames if p.split in (None, "train")]
         self.partition.finish(self.settings, self.card.heads)
         self.card.dataset.update(reader.identity(self.card))
-        if not all(case.photo.is_labelled for case in self.partition.scored["val"]):
-            self.card.dataset["name"] += ", model-labelled"  # by a teacher, before training
+        if self.partition.needs_labelling:
+            self.card.dataset["name"] += ", model-labelled"
 
     def read(self, reader: Reader) -> tuple[Card, Partition]:
         raise NotImplementedError

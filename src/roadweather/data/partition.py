@@ -31,6 +31,11 @@ class Partition:
     calibrated: Collection[str] = ()
     """The heads that need no validation photos of their own."""
 
+    @property
+    def needs_labelling(self) -> bool:
+        """Whether validation has photos that only a teacher can label."""
+        return not all(case.photo.is_labelled for case in self.scored["val"])
+
     def add_extras(
         self,
         extras: Sequence[tuple[Extra, list[Photo], set[str]]],

@@ -64,8 +64,7 @@ def run(job: Job, folder: RunFolder, place: Place) -> bool:
             _claim(folder, job, inputs, _facts(data, trainer), bool(place.group))
             remember(origin, folder)
             trainer.loggers = stack.enter_context(tracking(settings.logger, folder, place))
-        is_labelled = all(case.photo.is_labelled for case in data.partition.scored["val"])
-        if settings.teacher.name and not (is_scored(folder) and is_labelled):
+        if settings.teacher.name and (not is_scored(folder) or data.partition.needs_labelling):
             attach_teacher(settings.teacher, module, data, trainer.strategy.root_device)
         log.info(
             "Training on %d photos of %s.", len(data.partition.train), data.card.dataset["name"]
