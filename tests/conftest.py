@@ -24,6 +24,7 @@ def shared(tmp_path_factory):
     folder = tmp_path_factory.getbasetemp()
     folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     os.environ["ROADWEATHER_CACHE"] = str(folder / "cache")
+    os.environ["ROADWEATHER_STATE"] = str(folder / f"state-{os.getpid()}")
     for name in ("NETRC", "WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
         os.environ[name] = str(folder / name.lower())
     return folder
@@ -31,6 +32,7 @@ def shared(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROADWEATHER_STATE", str(tmp_path / "default-state"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from PIL import Image
+NO_SIGNAL, UNCERTAIN = "no_signal", "uncertain"
 
 
 @dataclass(frozen=True)
 class Event:
     record: dict[str, Any]
-    """The JSON line."""
-    image: Image.Image | None
+    """The JSON line: `id`, `camera`, `model`, `time`, `previous`, `state`, `confidence`, ..."""
+    picture: bytes | None
+    """The JPEG that caused it."""
+    is_live: bool
+    """False for a video file or a replayed folder."""
