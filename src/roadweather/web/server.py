@@ -20,11 +20,11 @@ from prometheus_client import (
 )
 from starlette.datastructures import UploadFile
 
-from roadweather.cameras.watch import CameraWatch
 from roadweather.inference.predictor import Predictor
-from roadweather.media.drawing import jpeg_bytes
 from roadweather.media.parallel import usable_cores
 from roadweather.schema.prediction import Row
+from roadweather.schema.status import CameraStatus, FleetStatus
+from roadweather.sinks.relay import Sinks
 from roadweather.web.guard import Guard
 
 _PAGE = Path(__file__).with_name("page.html")
@@ -43,7 +43,11 @@ _UPLOAD = {
 
 
 def create_app(
-    predictors: Sequence[Predictor], watches: Sequence[CameraWatch] = (), token: str | None = None
+    predictors: Sequence[Predictor],
+    fleet: FleetStatus,
+    sinks: Sinks,
+    token: str | None = None,
+    tiles: str | None = None,
 ) -> Guard:
     # FastAPI's own documentation pages load scripts from a CDN.
     app = FastAPI(title="roadweather", docs_url=None, redoc_url=None)
@@ -92,27 +96,24 @@ def create_app(
     async def metrics() -> Response:
         """Prometheus' text format."""
         states.clear()
-        for watch in watches:
-            for channel in watch.channels:
-                states.labels(
-                    watch.camera.name, channel.name, channel.tracker.state or "settling"
-                ).set(1)
+        for camera in fleet.cameras.values():
+            for name, head in camera.heads.items():
+                states.labels(camera.name, name, head.state or "settling").set(1)
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/cameras")
     async def cameras() -> list[dict[str, Any]]:
         """Each camera's states and recent events."""
-        return [_describe(number, watch) for number, watch in enumerate(watches)]
+        return [_describe(number, watch) for number, watch in enumerate(fleet.cameras.values())]
 
     @app.get("/cameras/{number}/frame")
     def frame(number: int) -> Response:
         """The camera's latest frame as a JPEG."""
-        image = watches[number].image if 0 <= number < len(watches) else None
+        watches = list(fleet.cameras.values())
+        image = watches[number].picture if 0 <= number < len(watches) else None
         if image is None:
             raise HTTPException(404, "there is no frame of that camera")
-        return Response(
-            jpeg_bytes(image, 640), headers={"Cache-Control": "no-store"}, media_type="image/jpeg"
-        )
+        return Response(image, headers={"Cache-Control": "no-store"}, media_type="image/jpeg")
 
     @app.get("/", include_in_schema=False)
     def page() -> Response:
@@ -121,18 +122,18 @@ def create_app(
     return Guard(app, token)
 
 
-def _describe(number: int, watch: CameraWatch) -> dict[str, Any]:
+def _describe(number: int, watch: CameraStatus) -> dict[str, Any]:
     return {
-        "name": watch.camera.name,
-        "frame": f"/cameras/{number}/frame" if watch.image else None,
+        "name": watch.name,
+        "frame": f"/cameras/{number}/frame" if watch.picture else None,
         "verdicts": watch.verdicts,
         "models": {
-            channel.name: {
-                "state": channel.tracker.state,
-                "confidence": channel.tracker.confidence,
+            name: {
+                "state": channel.state,
+                "confidence": channel.confidence,
                 "latest": channel.latest and channel.latest.to_dict(),
             }
-            for channel in watch.channels
+            for name, channel in watch.heads.items()
         },
         "events": list(watch.events),
     }
