@@ -7,7 +7,6 @@ from collections import deque
 from datetime import UTC, datetime
 from pathlib import Path
 
-from roadweather.media.drawing import jpeg_bytes
 from roadweather.schema.event import Event
 from roadweather.schema.storage import write_bytes
 
@@ -27,7 +26,7 @@ class FrameArchive:
         self._size = sum(size for _, size in self._files)
 
     def save(self, event: Event) -> Path | None:
-        if event.image is None or len(content := jpeg_bytes(event.image)) > self._cap:
+        if (content := event.picture) is None or len(content) > self._cap:
             return None
         about = re.sub(r"\W+", "_", f"{event.record['camera'][-30:]} {event.record['state'][:20]}")
         file = (

@@ -1,38 +1,70 @@
-"""Passing the cameras' events on: to standard output, a webhook and a folder of frames."""
+"""Passing the cameras' events on."""
 
 import json
-import logging
-import os
-import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
-from roadweather.cameras.fleet import Watcher
-from roadweather.schema.errors import InputError
-from roadweather.schema.text import printable
+from roadweather.schema.event import Event
+from roadweather.schema.status import FleetStatus, SinkStatus
 from roadweather.sinks.frames import FrameArchive
+from roadweather.sinks.history import History
 from roadweather.sinks.webhook import Webhook
 
-log = logging.getLogger(__name__)
+
+class CameraMemory:
+    def __init__(self) -> None:
+        self._stored: dict[str, dict[str, Any]] = {}
+
+    def recall(self, camera: str) -> dict[str, Any] | None:
+        return self._stored.get(camera)
+
+    def remember(self, camera: str, stored: dict[str, Any]) -> None:
+        self._stored[camera] = stored
 
 
-def relay(watcher: Watcher, webhook: Webhook | None, archive: FrameArchive | None) -> int:
-    """Pass events on until the watcher ends. Returns how many sources could not be read."""
-    failures = 0
-    for event in watcher.run():
-        if isinstance(event, InputError):
-            failures += 1
-            log.error("Error: %s", printable(event))
-            continue
-        saved = archive.save(event) if archive else None
+class Sinks:
+    def __init__(
+        self,
+        *,
+        state: Path | None = None,
+        is_live: bool = True,
+        webhook: str | None = None,
+        mqtt: str | None = None,
+        save_frames: Path | None = None,
+        max_megabytes: float = 500,
+        history_days: float = 90,
+        history_megabytes: float = 2000,
+    ) -> None:
+        self.history, self.memory = History(), CameraMemory()
+        self._webhook = Webhook(webhook) if webhook else None
+        self._archive = FrameArchive(save_frames, max_megabytes) if save_frames else None
+        self._subscribers: list[Callable[[dict[str, Any]], None]] = []
+
+    def emit(self, event: Event) -> None:
+        saved = self._archive.save(event) if self._archive else None
         record = event.record | ({"frame": str(saved)} if saved else {})
+        self.history.kept.append(event)
         print(json.dumps(record), flush=True)
-        if webhook:
-            webhook.send(record)
-    if webhook:
-        webhook.close()
-    return failures
+        if self._webhook:
+            self._webhook.send(record)
+        for callback in list(self._subscribers):
+            callback(record)
 
+    def set_cameras(self, status: FleetStatus) -> None:
+        pass
 
-def exit_now(failures: int) -> None:
-    """Camera threads may be blocked inside FFmpeg, where Python's own shutdown would crash them."""
-    sys.stdout.flush()
-    os._exit(1 if failures else 0)
+    def set_rules(self, raw: list[dict[str, Any]]) -> None:
+        pass
+
+    def subscribe(self, callback: Callable[[dict[str, Any]], None]) -> Callable[[], None]:
+        self._subscribers.append(callback)
+        return lambda: self._subscribers.remove(callback)
+
+    def statuses(self) -> list[SinkStatus]:
+        return []
+
+    def close(self) -> bool:
+        if self._webhook:
+            self._webhook.close()
+        return True

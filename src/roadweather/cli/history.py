@@ -1,0 +1,5 @@
+"""`roadweather history`."""
+
+
+def history() -> None:
+    """Print stored events."""
