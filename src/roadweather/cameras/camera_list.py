@@ -1,70 +1,29 @@
 """Cameras from arguments or a YAML file. A source is a secret, since URLs hold passwords."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any
 
 import yaml
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    SecretStr,
-    model_validator,
-)
 
+from roadweather.cameras.camera import Camera
 from roadweather.schema.errors import InputError, checking
+from roadweather.schema.secrets import public_name
 
-Fraction = Annotated[float, Field(ge=0, le=1)]
 _MAX_FILE_BYTES = 2**20
 
 
-class Camera(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True
-    )
-
-    name: str
-    source: SecretStr
-    crop: tuple[Fraction, Fraction, Fraction, Fraction] | None = None
-    """Left, top, right and bottom, as shares of the frame."""
-    every: PositiveFloat = 1.0
-    """Seconds between verdicts."""
-    hold: Annotated[float, Field(ge=0)] = 7.0
-    """Seconds over which verdicts must agree before the state changes."""
-    frozen_after: PositiveFloat | None = None
-    min_confidence: Fraction | None = None
-    quorum: PositiveInt | None = None
-
-    @model_validator(mode="after")
-    def _check_crop(self) -> Self:
-        if self.crop and (self.crop[0] >= self.crop[2] or self.crop[1] >= self.crop[3]):
-            raise ValueError("crop must be [left, top, right, bottom] with some area")
-        return self
-
-    @property
-    def is_live(self) -> bool:
-        return "://" in self.source.get_secret_value()
+@dataclass
+class CameraList:
+    cameras: list[Camera] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    alerts: list[dict[str, Any]] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
 
 
-def public_name(source: str) -> str:
-    """`source` without the user, the query, or a path that may hold a password."""
-    scheme, separator, rest = (
-        source.rpartition("://") if source.count("://") == 1 else source.partition("://")
-    )
-    if not separator:
-        return source if Path(source).exists() else source.rpartition("@")[2]
-    address, _, query = rest.partition("?")
-    if "@" in query:  # either a password with `?`, or a query with `@`: both sides may be secret
-        return f"{scheme}://camera"
-    return f"{scheme}://" + re.split(r"[#;]|[^/]*=", address.rpartition("@")[2])[0]
-
-
-def read_cameras(sources: Sequence[str], defaults: dict[str, Any]) -> list[Camera]:
+def read_cameras(sources: Sequence[str], defaults: dict[str, Any]) -> CameraList:
     """Each source is a video file, a URL, or a YAML file of named cameras."""
     entries = []
     for source in sources:
@@ -80,9 +39,9 @@ def read_cameras(sources: Sequence[str], defaults: dict[str, Any]) -> list[Camer
         with checking(f"camera {name}", secret=True):
             cameras.append(Camera(**{**defaults, **entry, "name": name}))
         source = cameras[-1].source.get_secret_value()
-        if not cameras[-1].is_live and not Path(source).is_file():
+        if not cameras[-1].is_live and not Path(source).exists():
             raise InputError(f"camera {name}: the source is neither a URL nor a video file")
-    return cameras
+    return CameraList(cameras, files=[Path(s) for s in sources if s.endswith(".yaml")])
 
 
 class _TextLoader(yaml.BaseLoader):
