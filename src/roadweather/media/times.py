@@ -1,4 +1,4 @@
-"""When a photo was taken, from a table's cell or its file name. A time without a zone is UTC."""
+"""When a photo was taken, from a table's cell, its name or its EXIF. No zone means UTC."""
 
 import re
 from collections.abc import Mapping
@@ -6,12 +6,15 @@ from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 
+from PIL import ExifTags, Image
+
 from roadweather.schema.errors import InputError
 
 _STAMP = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)"
     r"(?:[-_./ tT]?(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)\d{0,6})?)?(?!\d)"
 )
+_EPOCH = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)")
 _CELL = re.compile(r"(.*?)(?:[ T,]+(\d\d?)(:[\d:.]+) ?([AP]M)? ?(?:UTC|GMT)?(Z|[+-][\d:]+)?)?")
 _EITHER_WAY = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"]
 _DAY_FIRST, _MONTH_FIRST = ["%d %m %Y", "%d %m %y"], ["%m %d %Y", "%m %d %y"]
@@ -21,6 +24,22 @@ _ADVICE = "write times like 2027-01-31 08:00"
 def time_in_name(path: Path) -> datetime | None:
     """From names such as `cam7_20270131_0800.jpg` or `2027-01-31/08-00.jpg`: the year is first."""
     return _stamped(path.stem) or _stamped("/".join([*path.parent.parts[-3:], path.stem]))
+
+
+def picture_time(path: Path, folder: Path) -> datetime:
+    """Of a picture below `folder`: from its name, else its EXIF, else when it was written."""
+    named = time_in_name(path)
+    if named and named.time() != time():
+        return named
+    if not named and (epoch := _EPOCH.search(path.stem)):
+        return datetime.fromtimestamp(int(epoch[1]) + int(epoch[2] or 0) / 1000, UTC)
+    if taken := _exif_time(path):
+        return taken if not named or named.date() == taken.date() else named
+    written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    if named and _stamped(path.stem):
+        return named
+    day = time_in_name(path.relative_to(folder.parent))
+    return day if day and day.date() != written.date() else written
 
 
 def read_times(cells: Mapping[int, str], table: Path) -> dict[int, datetime]:
@@ -39,6 +58,18 @@ def read_times(cells: Mapping[int, str], table: Path) -> dict[int, datetime]:
             f"{table}, row {line}: '{cells[line]}' could have the day or the month first; {_ADVICE}"
         )
     return {line: moment for line, moment in best.items() if moment}
+
+
+def _exif_time(path: Path) -> datetime | None:
+    tags = ExifTags.Base
+    # Parsers raise nearly any type on damaged input, and an unset clock writes zeros.
+    with suppress(Exception), Image.open(path, formats=("JPEG", "TIFF", "WEBP", "AVIF")) as image:
+        exif = image.getexif()
+        fields = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+        text = fields.get(tags.DateTimeOriginal) or fields[tags.DateTime]
+        zone = fields.get(tags.OffsetTimeOriginal, "").strip(" :\0") or "Z"
+        return datetime.strptime(text[:19] + zone, "%Y:%m:%d %H:%M:%S%z")
+    return None
 
 
 def _stamped(text: str) -> datetime | None:

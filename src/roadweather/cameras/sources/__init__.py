@@ -1,0 +1,1 @@
+"""Where pictures come from: snapshot URLs, streams, files and folders."""

@@ -1,0 +1,24 @@
+"""Settings of the process that thousands of cameras need."""
+
+import ctypes
+import platform
+import sys
+from contextlib import suppress
+
+_OPEN_FILES = 65_536
+_M_ARENA_MAX = -8
+
+
+def prepare_process() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        # Each camera that hangs holds a socket, and the usual soft limit is 1,024.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        if 0 <= soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    if platform.libc_ver()[0] == "glibc":
+        # With a heap for each thread, what one stream has freed is of no use to the others.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)

@@ -1,0 +1,43 @@
+"""`roadweather check`."""
+
+import logging
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from roadweather.cli.models import open_model
+from roadweather.cli.options import BOTH_MODELS, JsonFlag, Models
+from roadweather.schema.text import aligned
+
+log = logging.getLogger(__name__)
+
+
+def check(
+    sources: Annotated[
+        list[str], Argument(metavar="FILE...", help="Camera lists, or sources as for `watch`.")
+    ],
+    models: Models = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Try each camera once and say what is wrong with it. Exits with 1 if any is bad."""
+    import asyncio
+    import json
+    from dataclasses import asdict
+
+    from roadweather.cameras.camera_list import read_cameras
+    from roadweather.cameras.check import Finding, check_cameras
+
+    listed = read_cameras(sources, {})
+    predictors = [open_model(name) for name in models or BOTH_MODELS]
+    findings = asyncio.run(check_cameras(listed.cameras, predictors))
+    findings += [Finding(None, None, problem) for problem in listed.problems]
+    if as_json:
+        print("\n".join(json.dumps(asdict(each)) for each in findings))
+    else:
+        rows = [(each.camera or "-", each.kind or "-", each.problem or "ok") for each in findings]
+        print(aligned([("camera", "kind", "result"), *rows]))
+    good = sum(not each.problem for each in findings)
+    log.info("%d of %d cameras are fine.", good, len(findings))
+    if good < len(findings):
+        raise typer.Exit(1)
