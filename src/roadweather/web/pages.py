@@ -34,13 +34,14 @@ def routes(tiles: str | None) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     files = {file.name: file.read_bytes() for file in _FOLDER.iterdir() if file.suffix in _TYPES}
     images = " ".join(["'self' blob:", *([tile_origin(tiles)] if tiles else [])])
+    digest = hashlib.sha256(b"".join([*files.values(), images.encode()])).hexdigest()
     headers = {
         "Content-Security-Policy": f"default-src 'self'; img-src {images}; base-uri 'none'; "
         "form-action 'none'; frame-ancestors 'self'",
         "X-Content-Type-Options": "nosniff",
         "Referrer-Policy": "strict-origin",  # public tile servers ask for it
         "Cache-Control": "no-cache",
-        "ETag": f'"{hashlib.sha256(b"".join([*files.values(), images.encode()])).hexdigest()[:16]}"',
+        "ETag": f'"{digest[:16]}"',
     }
 
     @router.get("/")
