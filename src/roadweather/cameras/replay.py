@@ -8,7 +8,9 @@ from pathlib import Path
 import av
 from PIL import Image, ImageDraw, ImageFont
 
-from roadweather.cameras.watch import CameraWatch, crop_box, states_of
+from roadweather.cameras.channels import states_of
+from roadweather.cameras.judge import crop_box
+from roadweather.cameras.watch import CameraWatch
 from roadweather.media.drawing import annotate
 from roadweather.media.video import open_file, timed_frames, to_image
 from roadweather.schema.storage import replacing

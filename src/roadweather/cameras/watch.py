@@ -1,41 +1,30 @@
-"""Following one camera: one decode for all models, and an event for each change of state."""
+"""Following one camera: from its readings to an event for each change of state."""
 
-import threading
+import asyncio
+import logging
 import time
-from collections import deque
+import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
-from roadweather.cameras.camera_list import Camera
-from roadweather.cameras.sources import Feed
-from roadweather.cameras.states import NO_SIGNAL, FreezeDetector, StateTracker
-from roadweather.inference.predictor import Predictor, predict_together
-from roadweather.media.video import TIMEOUT, open_file, timed_frames, to_image
-from roadweather.schema.bands import EVEN_ODDS
-from roadweather.schema.errors import InputError
-from roadweather.schema.event import Event
-from roadweather.schema.heads import Choice, Head
+from roadweather.cameras.camera import Camera
+from roadweather.cameras.channels import Channel
+from roadweather.cameras.judge import Judge, Verdict
+from roadweather.cameras.memory import GAP, Diary, Memory
+from roadweather.cameras.sources.feed import Feed
+from roadweather.cameras.sources.readings import Picture, Trouble, Unchanged
+from roadweather.schema.event import NO_SIGNAL, Event
 from roadweather.schema.prediction import Answer
+from roadweather.schema.status import CameraStatus, HeadStatus, When
+from roadweather.schema.text import duration, printable
 
+log = logging.getLogger(__name__)
 # Public snapshot URLs often renew their picture only every few minutes.
 _FROZEN_VIDEO, _FROZEN_SNAPSHOT = 30.0, 900.0
-
-
-@dataclass
-class Channel:
-    """One head of one model, whose state is a class or a band."""
-
-    name: str
-    predictor: Predictor
-    head: Head
-    tracker: StateTracker
-    latest: Answer | None = None
-    announced: str | None = None
+_HURRIES = 3  # in a row, which is enough for a vote
 
 
 @dataclass(frozen=True)
@@ -43,133 +32,172 @@ class Moment:
     """One sample of a video file: each channel's answer and state."""
 
     seconds: float
-    answers: list[Answer | None]
-    states: list[str | None]
+    answers: Sequence[Answer | None]
+    states: Sequence[str | None]
 
 
 class CameraWatch:
-    """One camera under all models."""
+    """One camera under its models. It lives on the event loop, and `Judge` in a worker thread."""
 
     def __init__(
-        self, camera: Camera, predictors: Sequence[Predictor], emit: Callable[[Event], None]
+        self,
+        camera: Camera,
+        channels: Sequence[Channel],
+        emit: Callable[[Event], None],
+        memory: Memory | None = None,
     ) -> None:
-        self.camera, self.predictors, self._emit = camera, predictors, emit
-        self.channels: list[Channel] = []
-        for predictor in predictors:
-            if not (heads := list(filter(states_of, predictor.card.heads))):
-                raise InputError(f"{predictor.name} has no classes, which a camera's states need")
-            for head in heads:
-                self._add_channel(predictor, head)
-        self.image: Image.Image | None = None
-        self.events: deque[dict[str, Any]] = deque(maxlen=20)
-        self.verdicts = 0
+        self.camera, self.channels, self._emit = camera, channels, emit
+        heads = {channel.name: HeadStatus(channel.head) for channel in channels}
+        self.status = CameraStatus(camera.name, heads, is_live=camera.is_live)
+        self.describe(camera)
+        self.keeps_timeline = False
         self.timeline: list[Moment] = []
-        self._freeze = FreezeDetector()
+        self.on_recovery: Callable[[], None] | None = None
+        """Called once, when the next picture has been dealt with."""
+        self._trackers = [channel.tracker(camera) for channel in channels]
+        self._judge = Judge(camera, channels)
+        self._diary = Diary(memory, self.status, self._judge.normal)
+        self._lived, self._is_video, self._hurries = 0.0, False, 0
+        self._last_reason = "the picture is unusable"
 
-    def _add_channel(self, predictor: Predictor, head: Head) -> None:
-        camera, name = self.camera, predictor.name
-        if head.grid and (camera.quorum or 0) > head.blocks:
-            raise InputError(f"camera {camera.name}: quorum is more than the model's blocks")
-        if len(predictor.card.heads) > 1:
-            taken = [each.name for each in self.channels] + [each.name for each in self.predictors]
-            name = f"{name}:{head.name}" if head.name in taken else head.name
-        bar = head.min_confidence if isinstance(head, Choice) else EVEN_ODDS
-        bar = bar if camera.min_confidence is None else camera.min_confidence
-        tracker = StateTracker(round(camera.hold / camera.every), bar)
-        self.channels.append(Channel(name, predictor, head, tracker))
+    def describe(self, camera: Camera) -> None:
+        """Take over the settings that have no effect on states."""
+        self.camera, status = camera, self.status
+        status.group, status.lat, status.lon = camera.group, camera.lat, camera.lon
 
-    def follow_file(self, stop: threading.Event) -> None:
-        path, seconds = Path(self.camera.source.get_secret_value()), None
-        with open_file(path) as container:
-            for seconds, frame in timed_frames(container, self.camera.every):
-                if stop.is_set():
-                    return
-                self._see(
-                    to_image(frame, full_size=self.camera.crop is not None), seconds, _FROZEN_VIDEO
-                )
-                self._announce(round(seconds, 3))
-                answers = [channel.latest for channel in self.channels]
-                self.timeline.append(Moment(seconds, answers, [c.announced for c in self.channels]))
-        if seconds is None:
-            raise InputError(f"{path} has no readable frame")
-        for channel in self.channels:
-            channel.tracker.finish()
-        self._announce(round(seconds, 3))
+    async def follow(self, feed: Feed, workers: Executor) -> None:
+        """Until a recording ends. It raises InputError if that is unreadable."""
+        self._diary.read()
+        try:
+            async for reading in feed:
+                match reading:
+                    case Picture():
+                        await self._see(reading, feed, workers)
+                    case Unchanged():
+                        self._see_again(feed.pace)
+                    case Trouble(reason):
+                        self.lose_signal(reason)
+                del reading  # or a waiting camera would hold on to a frame
+        finally:
+            self._diary.write()
+            await feed.aclose()
 
-    def follow_live(self, stop: threading.Event) -> None:
-        feed = Feed(self.camera, stop)
-        while not stop.is_set():
-            image = feed.take(patience=TIMEOUT / 2 + 3 * self.camera.every)
-            if image is None:
-                self._lose_signal()
+    def lose_signal(self, reason: str, when: When | None = None) -> None:
+        if self.camera.is_live and reason != self.status.reason:
+            log.warning("%s: %s", printable(self.camera.name), printable(reason))
+        self.status.reason = self._last_reason = reason
+        for tracker, head in zip(self._trackers, self.status.heads.values(), strict=True):
+            tracker.lose_signal()
+            head.latest = None
+        self._announce(datetime.now(UTC) if when is None else when)
+
+    def finish(self) -> None:
+        """A recording has ended."""
+        for tracker in self._trackers:
+            tracker.finish()
+        if self.status.picture_time is not None:
+            self._announce(self.status.picture_time)
+        self.status.has_ended = True
+
+    async def _see(self, picture: Picture, feed: Feed, workers: Executor) -> None:
+        is_live, pace = self.camera.is_live, feed.pace
+        now = time.monotonic() if is_live else _seconds(picture.time)
+        self._is_video = picture.is_video
+        if not is_live:
+            self._mind_gap(now, pace)
+        limit = self._frozen_after(pace)
+        loop = asyncio.get_running_loop()
+        verdict = await loop.run_in_executor(workers, self._judge, picture, now, limit)
+        self._lived = now - verdict.still_for
+        self.status.picture = verdict.picture or self.status.picture
+        if verdict.picture or not is_live:
+            self.status.picture_time = picture.time
+        when = datetime.now(UTC) if is_live else picture.time
+        if verdict.still_for >= limit:
+            self._freeze(limit, when)
+        else:
+            self._vote(verdict, now, pace)
+            self._announce(when)
+            self._hurries = self._hurries + 1 if any(t.is_pending for t in self._trackers) else 0
+            if 0 < self._hurries <= _HURRIES:
+                feed.hurry()
+        self._diary.write_if_due()
+        if recovered := self.on_recovery:
+            self.on_recovery = None
+            recovered()
+        if self.keeps_timeline:
+            states = [tracker.state for tracker in self._trackers]
+            self.timeline.append(Moment(now, verdict.answers, states))
+
+    def _vote(self, verdict: Verdict, now: float, pace: float) -> None:
+        status = self.status
+        # A still with a new time stamp has had its vote. Frames of quiet video look as alike.
+        is_repeat = verdict.still_for > 0 and not self._is_video and not status.reason
+        is_twilight = verdict.is_twilight and self.camera.min_confidence is None
+        status.verdicts += verdict.picture is not None
+        status.reason, self._last_reason = verdict.reason, verdict.reason or self._last_reason
+        for tracker, head, answer in zip(
+            self._trackers, status.heads.values(), verdict.answers, strict=True
+        ):
+            if is_repeat and answer and head.latest and answer.label == head.latest.label:
+                tracker.repeat(now, pace)
             else:
-                self._see(
-                    image, time.monotonic(), _FROZEN_SNAPSHOT if feed.is_snapshot else _FROZEN_VIDEO
-                )
-            self._announce(datetime.now(UTC).isoformat(timespec="milliseconds"))
+                tracker.update(answer, now, pace, is_twilight)
+            head.latest = answer
 
-    def _see(self, image: Image.Image, now: float, frozen_after: float) -> None:
-        still_for = self._freeze.still_for(image, now)
-        self.image = image = cropped(image, self.camera)
-        if still_for >= (self.camera.frozen_after or max(frozen_after, 3 * self.camera.every)):
-            self._lose_signal()
+    def _see_again(self, pace: float) -> None:
+        now, limit = time.monotonic(), self._frozen_after(pace)
+        if now - self._lived >= limit:
+            self._freeze(limit, datetime.now(UTC))
             return
-        predictions = predict_together(self.predictors, image, self.camera.quorum)
-        self.verdicts += 1
-        for channel in self.channels:
-            prediction = predictions[channel.predictor]
-            is_only = len(prediction.heads) == 1
-            channel.latest = prediction if is_only else prediction.heads[channel.head.name]
-            channel.tracker.update(channel.latest)
+        for tracker in self._trackers:
+            tracker.repeat(now, pace)
+        self._announce(datetime.now(UTC))
 
-    def _lose_signal(self) -> None:
-        for channel in self.channels:
-            channel.latest = None
-            channel.tracker.lose_signal()
+    def _frozen_after(self, pace: float) -> float:
+        usual = _FROZEN_VIDEO if self._is_video else _FROZEN_SNAPSHOT
+        return self.camera.frozen_after or max(usual, 3 * pace)
 
-    def _announce(self, when: float | str) -> None:
-        for channel in self.channels:
-            tracker = channel.tracker
-            if tracker.state == channel.announced:
+    def _freeze(self, limit: float, when: When) -> None:
+        self.lose_signal(f"the picture is frozen: it has not changed for {duration(limit)}", when)
+
+    def _mind_gap(self, now: float, pace: float) -> None:
+        """A recording's states end with the last picture before a long gap."""
+        last = self.status.picture_time
+        if last is not None and (gap := now - _seconds(last)) > max(GAP, 3 * pace):
+            self.lose_signal(f"there is no picture for the next {duration(gap)}", last)
+
+    def _announce(self, when: When) -> None:
+        status, has_changed = self.status, False
+        for channel, tracker in zip(self.channels, self._trackers, strict=True):
+            head = status.heads[channel.name]
+            head.confidence = tracker.confidence
+            if (state := tracker.state) is None or state == head.state:
                 continue
             record: dict[str, Any] = {
-                "camera": self.camera.name,
+                "id": uuid.uuid4().hex,
+                "camera": status.name,
                 "model": channel.name,
-                "time": when,
-                "previous": channel.announced,
-                "state": tracker.state,
+                "time": _stamp(when),
+                "previous": head.state,
+                "state": state,
                 "confidence": tracker.confidence,
             }
-            if channel.latest and tracker.state != NO_SIGNAL:
-                record |= _details(channel.head, channel.latest)
-            channel.announced = tracker.state
-            self.events.append(record)
-            self._emit(Event(record, self.image))
+            if state == NO_SIGNAL:
+                record["reason"] = self._last_reason
+            elif head.latest:
+                record |= channel.details(head.latest)
+            head.since = self._diary.since(channel.name, state) or when
+            head.state, has_changed = state, True
+            status.events.append(record)
+            self._emit(Event(record, status.picture, status.is_live))
+        if has_changed:
+            self._diary.write()
 
 
-def states_of(head: Head) -> list[str]:
-    """Beside `uncertain` and `no_signal`. A quantity without bands has none."""
-    return head.classes if isinstance(head, Choice) else head.bands
+def _seconds(when: When) -> float:
+    return when.timestamp() if isinstance(when, datetime) else when
 
 
-def _details(head: Head, answer: Answer) -> dict[str, Any]:
-    """What an event tells of the latest frame: a quantity's value, or where a class was found."""
-    if not isinstance(head, Choice):
-        return {head.unit or "value": answer.value, "low": answer.low, "high": answer.high}
-    if not (blocks := answer.blocks):
-        return {}
-    found = sum(block.label in head.sought for block in blocks)
-    return {f"{head.name}_share": round(found / len(blocks), 3)} | {
-        f"{name}_blocks": [[block.row, block.column] for block in blocks if block.label == name]
-        for name in head.sought
-    }
-
-
-def crop_box(image: Image.Image, camera: Camera) -> tuple[int, int, int, int]:
-    left, top, right, bottom = camera.crop or (0, 0, 1, 1)
-    x, y = int(left * image.width), int(top * image.height)
-    return x, y, max(x + 1, round(right * image.width)), max(y + 1, round(bottom * image.height))
-
-
-def cropped(image: Image.Image, camera: Camera) -> Image.Image:
-    return image.crop(crop_box(image, camera)) if camera.crop else image
+def _stamp(when: When) -> str | float:
+    return when.isoformat(timespec="milliseconds") if isinstance(when, datetime) else round(when, 3)

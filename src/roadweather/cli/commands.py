@@ -4,11 +4,15 @@ from typing import Annotated
 
 import typer
 
+from roadweather.cli.alert import alert
 from roadweather.cli.audit import audit
+from roadweather.cli.check import check
 from roadweather.cli.dashboard import dashboard
 from roadweather.cli.data import data
+from roadweather.cli.demo import demo
 from roadweather.cli.evaluate import evaluate
 from roadweather.cli.export import export
+from roadweather.cli.history import history
 from roadweather.cli.models import models
 from roadweather.cli.predict import predict
 from roadweather.cli.report import report
@@ -52,5 +56,6 @@ app.command("train", help="Train a model or run a sweep; see `roadweather train 
     lambda: None
 )
 app.command()(models)
-for command in (watch, serve, scenes, export, report, audit, data, reproduce, dashboard, sync):
+_CAMERAS = (watch, serve, check, history, alert, demo)
+for command in (*_CAMERAS, scenes, export, report, audit, data, reproduce, dashboard, sync):
     app.command()(command)

@@ -1,25 +1,40 @@
 """`roadweather watch`."""
 
-import signal
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from roadweather.cli.models import open_model
-from roadweather.cli.options import BOTH_MODELS, Models, WebhookUrl
+from roadweather.cli import options
+from roadweather.cli.models import open_model, prepare_model
 from roadweather.schema.errors import InputError
 
 
 def watch(
     sources: Annotated[
-        list[str], Argument(help="Video files, RTSP or snapshot URLs, or a camera YAML file.")
+        list[str],
+        Argument(help="Videos, URLs, pictures, folders of pictures, or lists of cameras."),
     ],
-    models: Models = None,
-    every: Annotated[float, Option(help="Seconds between verdicts.")] = 1.0,
-    hold: Annotated[float, Option(help="Seconds that a new state must last.")] = 7.0,
-    webhook: WebhookUrl = None,
+    models: options.Models = None,
+    every: Annotated[
+        float | None, Option(help="Seconds between verdicts. Default: 1, or a camera's own pace.")
+    ] = None,
+    hold: Annotated[
+        float | None, Option(help="Seconds that a new state must last. Default: 7.")
+    ] = None,
+    follow: Annotated[
+        bool, Option("--follow", help="Follow folders as they fill, instead of replaying them.")
+    ] = False,
+    baseline: Annotated[
+        bool, Option(help="Take off the haze that a camera shows in clear weather.")
+    ] = True,
+    webhook: options.WebhookUrl = None,
+    mqtt: options.MqttUrl = None,
+    state: options.StateFolder = None,
+    history_days: options.HistoryDays = options.HISTORY_DAYS,
+    history_megabytes: options.HistoryMegabytes = options.HISTORY_MEGABYTES,
     save_frames: Annotated[
         Path | None, Option(help="A folder for the frame behind each event.")
     ] = None,
@@ -34,30 +49,43 @@ def watch(
     ] = None,
 ) -> None:
     """Follow videos and live cameras, and print a JSON line for each change of state."""
-    from roadweather.cameras.camera_list import read_cameras
-    from roadweather.cameras.fleet import Watcher
-    from roadweather.cameras.replay import write_annotated, write_timeline
-    from roadweather.sinks.frames import FrameArchive
-    from roadweather.sinks.relay import exit_now, relay
-    from roadweather.sinks.webhook import Webhook
+    prepare_model("road")
+    from roadweather.cameras.roster import Roster
+    from roadweather.cli.service import Service, exit_now
+    from roadweather.sinks.relay import Sinks
 
-    cameras = read_cameras(sources, {"every": every, "hold": hold})
+    given = {"every": every, "hold": hold, "follow": follow or None, "baseline": baseline and None}
+    roster = Roster(sources, {key: value for key, value in given.items() if value is not None})
+    cameras = roster.listed.cameras
+    is_live = any(camera.is_live for camera in cameras)
     for target in filter(None, (annotate, timeline)):
-        if len(cameras) != 1 or cameras[0].is_live:
+        if [camera.kind for camera in cameras] != ["video"]:
             raise InputError("--annotate and --timeline need one video file")
         if target.exists() and target.samefile(cameras[0].source.get_secret_value()):
             raise InputError(f"{target} is the input video; choose another name")
-    watcher = Watcher(cameras, [open_model(name) for name in models or BOTH_MODELS])
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: watcher.close())
-    archive = FrameArchive(save_frames, max_megabytes) if save_frames else None
-    failures = relay(watcher, Webhook(webhook) if webhook else None, archive)
-    if any(camera.is_live for camera in cameras):
-        exit_now(failures)
-    if failures:
+    sinks = partial(
+        Sinks,
+        state=state,
+        is_live=is_live,
+        webhook=webhook,
+        mqtt=mqtt,
+        save_frames=save_frames,
+        max_megabytes=max_megabytes,
+        history_days=history_days,
+        history_megabytes=history_megabytes,
+    )
+    predictors = [open_model(name) for name in models or options.BOTH_MODELS]
+    service = Service(roster, predictors, sinks, remembers_replays=state is not None)
+    service.fleet.keeps_timelines = bool(annotate or timeline)
+    has_failed = not service.run() or service.fleet.failures > 0
+    if is_live:
+        exit_now(int(has_failed))
+    if has_failed or roster.has_problems:
         raise typer.Exit(1)
-    if timeline and watcher.watches[0].timeline:
-        write_timeline(watcher.watches[0], timeline)
-    if annotate and watcher.watches[0].timeline:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        write_annotated(watcher.watches[0], annotate)
+    if (watched := next(iter(service.fleet.watches.values()))).timeline:
+        from roadweather.cameras.replay import write_annotated, write_timeline
+
+        if timeline:
+            write_timeline(watched, timeline)
+        if annotate:
+            write_annotated(watched, annotate)

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from queue import LifoQueue
 
@@ -11,6 +11,7 @@ import numpy as np
 import openvino
 from openvino import opset13
 
+from roadweather.media.fingerprints import digest
 from roadweather.media.images import Frame
 from roadweather.media.parallel import ordered_map, usable_cores
 from roadweather.schema.card import METADATA_KEY, Card
@@ -31,7 +32,7 @@ class Runtime:
             stored = json.loads(model.get_rt_info(["framework", METADATA_KEY]).astype(str))
         except RuntimeError, ValueError:
             raise InputError(f"{path} is damaged, or is not a roadweather model") from None
-        self.card = Card.from_dict(stored, path)
+        self.card, self._path = Card.from_dict(stored, path), path
         if len(model.inputs) > 1:
             raise InputError(f"{path} lacks its backbone: run `roadweather export` on it")
         model.reshape([1, self.card.frame_size, self.card.frame_size, 3])
@@ -63,6 +64,11 @@ class Runtime:
         self._idle: LifoQueue[_Copy | None] = LifoQueue()
         for _ in range(copies):
             self._idle.put(None)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the model's file."""
+        return digest(self._path)
 
     def __call__(self, frame: Frame) -> list[np.ndarray]:
         """Each head's outputs (blocks, ...) for one frame of the card's size."""
