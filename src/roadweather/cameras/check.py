@@ -1,20 +1,24 @@
 """Trying each camera once, to say what is wrong with it."""
 
 import asyncio
+import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import aclosing, nullcontext
 from dataclasses import dataclass
 
-from roadweather.cameras.camera import DAY, Camera
+from roadweather.cameras.camera import Camera
+from roadweather.cameras.channels import Models
+from roadweather.cameras.judge import Judge
+from roadweather.cameras.sources.feed import Feed
 from roadweather.cameras.sources.opening import Sources
 from roadweather.cameras.sources.readings import Picture, Trouble
-from roadweather.cameras.watch import cropped
-from roadweather.inference.predictor import Predictor, predict_together
+from roadweather.cameras.sources.urls import StreamFeed
 from roadweather.media.parallel import usable_cores
 from roadweather.schema.errors import InputError, explain
 
-_STREAMS_AT_ONCE = 32  # of those that FFmpeg opens itself, each in a thread
+_VIDEO_EVERY = 10.0  # seconds, at which most files are decoded by their key frames alone
+_STREAMS_AT_ONCE = 32  # each has a thread and a decoder
 
 
 @dataclass(frozen=True)
@@ -25,47 +29,36 @@ class Finding:
     problem: str | None
 
 
-async def check_cameras(
-    cameras: Sequence[Camera], predictors: Sequence[Predictor]
-) -> list[Finding]:
+async def check_cameras(cameras: Sequence[Camera], models: Models) -> list[Finding]:
     """In the order of `cameras`. They are tried side by side."""
-    loop, streams = asyncio.get_running_loop(), asyncio.Semaphore(_STREAMS_AT_ONCE)
+    streams = asyncio.Semaphore(_STREAMS_AT_ONCE)
 
     async def check(camera: Camera) -> Finding:
-        if camera.kind == "video":  # its key frames show whether it is whole
-            camera = camera.model_copy(update={"every": DAY})
-        problem, is_usable = "it gives no picture", False
+        if camera.kind == "video":  # read to its end, to see whether it is whole
+            camera = camera.model_copy(update={"every": _VIDEO_EVERY})
         async with aclosing(sources.follow(camera)) as feed:
             try:
-                async for reading in feed:
-                    if isinstance(reading, Trouble):
-                        return Finding(camera.name, feed.kind, reading.reason)
-                    if isinstance(reading, Picture) and not is_usable:
-                        fault = await loop.run_in_executor(
-                            pool, _fault, camera, reading, predictors
-                        )
-                        problem, is_usable = fault or problem, not fault
-                    if camera.is_live or (is_usable and camera.kind == "folder"):
-                        break
+                judge = Judge(camera, models.channels(camera))
+                async with streams if isinstance(feed, StreamFeed) else nullcontext():
+                    problem = await _problem(feed, judge, workers)
             except (InputError, OSError) as error:
-                return Finding(camera.name, feed.kind, explain(error))
-        return Finding(camera.name, feed.kind, None if is_usable else problem)
+                problem = explain(error)
+        return Finding(camera.name, feed.kind, problem)
 
-    async def in_turn(camera: Camera) -> Finding:
-        if camera.kind != "url" or camera.source.get_secret_value().lower().startswith("http"):
-            return await check(camera)
-        async with streams:
-            return await check(camera)
-
-    with ThreadPoolExecutor(usable_cores()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as workers:
         async with Sources(is_patient=False) as sources:
-            return await asyncio.gather(*map(in_turn, cameras))
+            return await asyncio.gather(*map(check, cameras))
 
 
-def _fault(camera: Camera, picture: Picture, predictors: Sequence[Predictor]) -> str | None:
-    try:
-        image = cropped(picture.load(), camera)
-    except InputError as error:
-        return str(error)
-    predictions = predict_together(predictors, image).values()
-    return next((each.error for each in predictions if each.error), None)
+async def _problem(feed: Feed, judge: Judge, workers: Executor) -> str | None:
+    """A live camera is judged by its first picture. A recording needs a usable one somewhere."""
+    loop, camera = asyncio.get_running_loop(), feed.camera
+    problem: str | None = "it gives no picture"
+    async for reading in feed:
+        if isinstance(reading, Trouble):
+            return reading.reason
+        if isinstance(reading, Picture) and problem:
+            problem = (await loop.run_in_executor(workers, judge, reading, 0, math.inf)).reason
+        if camera.is_live or (camera.kind == "folder" and not problem):
+            break
+    return problem

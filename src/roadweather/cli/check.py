@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from roadweather.cli.models import open_model
-from roadweather.cli.options import BOTH_MODELS, JsonFlag, Models
+from roadweather.cli import options
+from roadweather.cli.models import open_model, prepare_model
 from roadweather.schema.text import aligned
 
 log = logging.getLogger(__name__)
@@ -17,20 +17,22 @@ def check(
     sources: Annotated[
         list[str], Argument(metavar="FILE...", help="Camera lists, or sources as for `watch`.")
     ],
-    models: Models = None,
-    as_json: JsonFlag = False,
+    models: options.Models = None,
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Try each camera once and say what is wrong with it. Exits with 1 if any is bad."""
+    prepare_model("road")
     import asyncio
     import json
     from dataclasses import asdict
 
     from roadweather.cameras.camera_list import read_cameras
+    from roadweather.cameras.channels import Models
     from roadweather.cameras.check import Finding, check_cameras
 
     listed = read_cameras(sources, {})
-    predictors = [open_model(name) for name in models or BOTH_MODELS]
-    findings = asyncio.run(check_cameras(listed.cameras, predictors))
+    predictors = [open_model(name) for name in models or options.BOTH_MODELS]
+    findings = asyncio.run(check_cameras(listed.cameras, Models(predictors, open_model)))
     findings += [Finding(None, None, problem) for problem in listed.problems]
     if as_json:
         print("\n".join(json.dumps(asdict(each)) for each in findings))

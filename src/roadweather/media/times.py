@@ -14,6 +14,7 @@ _STAMP = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)"
     r"(?:[-_./ tT]?(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)\d{0,6})?)?(?!\d)"
 )
+_MIDNIGHT = re.compile(r"(^|(?<!\d)(19|20)\d\d\D?\d\d\D?\d\d\D?)00\D?00")
 _EPOCH = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)")
 _CELL = re.compile(r"(.*?)(?:[ T,]+(\d\d?)(:[\d:.]+) ?([AP]M)? ?(?:UTC|GMT)?(Z|[+-][\d:]+)?)?")
 _EITHER_WAY = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"]
@@ -29,17 +30,14 @@ def time_in_name(path: Path) -> datetime | None:
 def picture_time(path: Path, folder: Path) -> datetime:
     """Of a picture below `folder`: from its name, else its EXIF, else when it was written."""
     named = time_in_name(path)
-    if named and named.time() != time():
+    if named and (named.time() != time() or _MIDNIGHT.search(path.stem)):
         return named
-    if not named and (epoch := _EPOCH.search(path.stem)):
+    if epoch := _EPOCH.search(path.stem):
         return datetime.fromtimestamp(int(epoch[1]) + int(epoch[2] or 0) / 1000, UTC)
-    if taken := _exif_time(path):
-        return taken if not named or named.date() == taken.date() else named
-    written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    if named and _stamped(path.stem):
-        return named
+    # A name with only a day needs the clock of another source that agrees on the day.
     day = time_in_name(path.relative_to(folder.parent))
-    return day if day and day.date() != written.date() else written
+    other = _exif_time(path) or datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    return day if day and day.date() != other.date() else other
 
 
 def read_times(cells: Mapping[int, str], table: Path) -> dict[int, datetime]:

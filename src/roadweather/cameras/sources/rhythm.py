@@ -43,6 +43,7 @@ class Rhythm:
         self._every, self._is_set = camera.every, "every" in camera.model_fields_set
         self._crowd, self._learns = crowd, camera.kind == "url"
         self._interval, self._due, self._looked = camera.every, 0.0, 0.0
+        self._shortest = camera.every
         self._gaps: deque[float] = deque(maxlen=5)
         self._hurried: float | None = None
         self._sleep: asyncio.Timeout | None = None
@@ -50,7 +51,7 @@ class Rhythm:
 
     @property
     def pace(self) -> float:
-        return max(self._every, median_low(self._gaps)) if self._gaps else self._every
+        return max(self._shortest, median_low(self._gaps)) if self._gaps else self._shortest
 
     def note_gap(self, seconds: float) -> None:
         """The time between two new pictures."""
@@ -84,10 +85,11 @@ class Rhythm:
         now = self._looked = time.monotonic()
         self._retry, self._failing_since, self._has_answered = 0.0, math.inf, True
         if is_stream or self._is_set:
-            self._interval = self._every
+            self._interval = self._shortest = self._every
         else:
             learnt = self._interval * (_SOONER if is_new else _LATER) if self._learns else 0
-            self._interval = max(self._every, self._crowd.floor, min(learnt, _LONGEST_INTERVAL))
+            self._shortest = max(self._every, self._crowd.floor)
+            self._interval = max(self._shortest, min(learnt, _LONGEST_INTERVAL))
         self._due += self._interval
         if self._due < now:
             self._due = now + self._interval / 4

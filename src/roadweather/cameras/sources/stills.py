@@ -14,7 +14,6 @@ from roadweather.cameras.sources.readings import Picture, Reading, Trouble, Unch
 from roadweather.cameras.sources.rhythm import Rhythm
 from roadweather.media.images import ImageSource, load_image
 from roadweather.schema.errors import InputError
-from roadweather.schema.text import duration
 
 MAX_BYTES = 32 * 2**20
 TOO_LARGE = f"the picture is over {MAX_BYTES // 2**20} MB"
@@ -58,7 +57,7 @@ class Stills:
         if was_lost and not is_new:
             self.is_stale |= self._is_old(self._since, now)
         if self.is_stale:
-            return Trouble(f"the picture is stale: {_age(now, self._since)} old")
+            return Trouble(f"the picture is stale: it is from {self._since:%Y-%m-%d %H:%M} UTC")
         if content is not None and (is_new or was_lost):
             return Picture(partial(self._load, content, digest), self._since)
         return Unchanged(self._since)
@@ -95,8 +94,3 @@ class Stills:
         except InputError as error:
             self._damaged = digest, str(error)
             raise
-
-
-def _age(now: datetime, then: datetime) -> str:
-    age = now - then
-    return f"{age.days} days" if age.days > 1 else duration(age.total_seconds())

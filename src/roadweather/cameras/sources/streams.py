@@ -45,8 +45,10 @@ class Direct:
     async def to(cls, camera: Camera, url: str, user: str | None, password: str | None) -> Direct:
         scheme, _, rest = url.partition("://")
         scheme = scheme.lower()
-        options = PROBING | {"rtsp_transport": "tcp", "allowed_media_types": "video"}
-        if scheme.startswith("http"):
+        options = dict(PROBING)
+        if scheme.startswith("rtsp"):
+            options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
+        elif scheme.startswith("http"):
             options["protocol_whitelist"] = "http,https,httpproxy,tcp,tls"
         if scheme in _TLS_PORTS:
             parts = urlsplit(url)

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from roadweather.cameras.camera import Camera
 from roadweather.cameras.sources.commons import Commons
@@ -46,45 +47,53 @@ class PictureFeed(LiveFeed):
         return reading
 
 
+class _File(NamedTuple):
+    written: int
+    path: str
+    arrived: int
+    """A file that is copied or moved may keep the time at which it was written."""
+    size: int
+
+
 class FolderFeed(PictureFeed):
-    """Takes the latest of the pictures that have come since the last one."""
+    """Takes the latest whole picture of those that have come since the last look."""
 
     def __init__(self, camera: Camera, commons: Commons) -> None:
         super().__init__(camera, commons)
-        self._arrived, self._next_scan = 0, 0.0
-        self._candidates: list[tuple[Path, int]] = []
+        self._shown: list[Path] = []
+        self._last_arrival, self._last_files = 0, set[_File]()
+        self._next_scan = 0.0
 
     async def _newest(self) -> Reading:
-        if time.monotonic() >= self._next_scan:
-            await self._commons.run(self._scan)
-        failure: Exception | None = None
-        for path, arrived in self._candidates:
+        new = await self._commons.run(self._scan) if time.monotonic() >= self._next_scan else []
+        failure = None
+        for path in new + self._shown:
             try:
                 reading = await self._read_file(path)
-            except (Failure, FileNotFoundError) as error:  # half written, or tidied away
+            except FileNotFoundError:  # tidied away
+                continue
+            except Failure as error:
                 failure = failure or error
                 continue
-            self._arrived = arrived
+            self._shown = [path]
             return reading
-        if isinstance(failure, Failure):
-            raise failure
-        if self._stills.needs_content:
-            raise Failure(
-                "the folder has no new picture" if self._arrived else "the folder has no picture"
-            )
+        if failure or self._stills.needs_content:
+            self._last_arrival, self._last_files = 0, set()  # start afresh
+            raise failure or Failure("the folder has no picture")
         return await self._stills.read(None)
 
-    def _scan(self) -> None:
-        start = time.monotonic()
-        # A folder's old pictures are many, and parsing a name takes longer than its `stat`.
-        recent = heapq.nlargest(1000, _files(self._path, self._arrived))
-        ranked = heapq.nlargest(_CANDIDATES, recent, key=_lateness)
-        self._candidates = [(Path(path), arrived) for _, path, arrived in ranked]
+    def _scan(self) -> list[Path]:
+        start, known = time.monotonic(), self._last_files
+        files = list(_files(self._path, self._last_arrival))
+        self._last_arrival = max((file.arrived for file in files), default=self._last_arrival)
+        self._last_files = {file for file in files if file.arrived == self._last_arrival}
         self._next_scan = start + (time.monotonic() - start) / _SCAN_SHARE
+        # Names are slow to parse, and a folder's old pictures are many.
+        recent = heapq.nlargest(2000, set(files) - known)
+        return [Path(file.path) for file in heapq.nlargest(_CANDIDATES, recent, key=_lateness)]
 
 
-def _files(folder: Path | str, since: int) -> Iterator[tuple[int, str, int]]:
-    """When each was written, its path, and when it came: a copy or a move keeps the former."""
+def _files(folder: Path | str, since: int) -> Iterator[_File]:
     with os.scandir(folder) as entries:
         for entry in entries:
             if is_litter(entry.name):
@@ -96,14 +105,12 @@ def _files(folder: Path | str, since: int) -> Iterator[tuple[int, str, int]]:
                     facts = entry.stat()
                     arrived = facts.st_ctime_ns if os.name == "posix" else facts.st_mtime_ns
                     if arrived >= since:
-                        yield facts.st_mtime_ns, entry.path, arrived
+                        yield _File(facts.st_mtime_ns, entry.path, arrived, facts.st_size)
 
 
-def _lateness(file: tuple[int, str, int]) -> tuple[int, float, int, str]:
-    """Among files that were written in the same minute, as by a copy, the names decide."""
-    written, path, _ = file
-    named = time_in_name(Path(path))
-    return written // (60 * 10**9), named.timestamp() if named else 0, written, path
+def _lateness(file: _File) -> tuple[datetime, _File]:
+    """A copy writes files in any order, so their names come first."""
+    return time_in_name(Path(file.path)) or datetime.fromtimestamp(file.written / 1e9, UTC), file
 
 
 def _read_whole(
