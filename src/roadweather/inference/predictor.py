@@ -1,6 +1,7 @@
 """The one predictor behind the Python API, the commands and the server."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +12,14 @@ from PIL import Image
 
 from roadweather.inference.runtime import Runtime
 from roadweather.inference.usability import why_unusable
-from roadweather.media.images import Frame, ImageSource, load_frame, to_frame
+from roadweather.media.images import Frame, ImageSource, load_image, to_frame
 from roadweather.media.parallel import ordered_map
 from roadweather.runs.model_files import SHIPPED, head_of, onnx_file
 from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError
 from roadweather.schema.heads import Choice
 from roadweather.schema.prediction import Answer, Prediction, Status
+from roadweather.schema.secrets import public_name
 
 type Outputs = dict[str, np.ndarray]
 """By head: a choice's probabilities (blocks, classes), or value, low and high (blocks, 3)."""
@@ -48,20 +50,24 @@ class Predictor:
         """
         path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
         try:
-            frame = load_frame(source, self.card.frame_size)
+            image = load_image(source, at_least=self.card.frame_size)
         except InputError as error:
             return self.refusal(path, "error", str(error))
-        return self.predict_frame(frame, path)
+        return self.predict_frame(to_frame(image, self.card.frame_size), path, size=image.size)
 
     def predict_many(self, sources: Iterable[ImageSource]) -> Iterator[Prediction]:
         """Results in input order, on all cores, in constant memory."""
         return ordered_map(self.predict, sources)
 
     def predict_frame(
-        self, frame: Frame, path: str | None = None, quorum: int | None = None
+        self,
+        frame: Frame,
+        path: str | None = None,
+        quorum: int | None = None,
+        size: tuple[int, int] | None = None,
     ) -> Prediction:
-        """Classify a frame that already has the card's size."""
-        if reason := why_unusable(frame):
+        """Classify a frame that already has the card's size. `size` is that of its picture."""
+        if reason := why_unusable(frame, size):
             return self.refusal(path, "unusable", reason)
         return self.interpret(self.outputs(frame), path, quorum)
 
@@ -91,6 +97,10 @@ class Predictor:
         return Prediction(**vars(answers[self.card.heads[0].name]), path=path, heads=answers)
 
     def refusal(self, path: str | None, status: Status, reason: str) -> Prediction:
+        if path and status == "error":  # an address in place of a file may hold a password
+            if re.match(r"\w\w+:/", path):
+                reason = "this is a URL: save the picture first, or use `roadweather watch`"
+            path = public_name(path)
         answers = {head.name: Answer.withheld(head, status) for head in self.card.heads}
         first = answers[self.card.heads[0].name]
         return Prediction(**vars(first), path=path, heads=answers, error=reason)
@@ -102,7 +112,7 @@ def predict_together(
     """One picture under several models. Those that are heads of one file share a pass."""
     sizes = {predictor.card.frame_size for predictor in predictors}
     frames = {size: to_frame(image, size) for size in sizes}
-    reasons = {size: why_unusable(frame) for size, frame in frames.items()}
+    reasons = {size: why_unusable(frame, image.size) for size, frame in frames.items()}
     passes: dict[Runtime, Outputs] = {}
     predictions = {}
     for predictor in predictors:
