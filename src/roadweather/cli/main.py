@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from roadweather.schema.errors import InputError, explain
+from roadweather.schema.secrets import without_addresses
 from roadweather.schema.text import show_progress
 
 
@@ -20,15 +21,30 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
             train(arguments[1:])
         else:
-            from roadweather.cli.commands import app
-
-            app(arguments, prog_name="roadweather")
+            _run_command(arguments)
     except BrokenPipeError:  # as in `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (InputError, OSError) as error:
-        sys.exit(f"Error: {explain(error)}")
+        sys.exit(f"Error: {without_addresses(explain(error), arguments)}")
     except ModuleNotFoundError as error:
         sys.exit(f"Error: this command needs the full install, which includes {error.name}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _run_command(arguments: list[str]) -> None:
+    import typer
+
+    from roadweather.cli.commands import app
+
+    try:
+        code = app(arguments, prog_name="roadweather", standalone_mode=False)
+    except typer.TyperException as error:  # a usage error quotes the arguments, passwords and all
+        usage = io.StringIO()
+        error.show(usage)  # type: ignore[attr-defined]
+        sys.stderr.write(without_addresses(usage.getvalue(), arguments))
+        code = error.exit_code
+    except typer.Abort:
+        code = 1
+    sys.exit(code or 0)

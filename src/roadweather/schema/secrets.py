@@ -25,10 +25,9 @@ _COMMON_PART = re.compile(rf"((?:{_COMMON})s?[-_]?){{0,3}}\d{{0,3}}", re.I)
 _WORD = r"(?:[A-Z]?[a-z]{1,12}\d{0,3}|[A-Z]{1,3}\d{0,3}|\d{1,3})"
 _PLAIN_NAME = re.compile(rf"{_WORD}(?:[-_]{_WORD}){{0,3}}")
 _FILE_NAME = re.compile(rf"(?:{_PLAIN_NAME.pattern}|[A-Za-z]{{0,6}}[-_]?\d{{1,6}}){_SUFFIX}")
-_SECRET_WORD = r"(?:pass|pwd|pw\b|token|secret|key|auth|sig)"
-_SECRET_VALUE = re.compile(rf"{_SECRET_WORD}\w*=", re.I)
+_SECRET_VALUE = re.compile(r"(pass|pwd?|token|secret|key|auth|sig)\w{0,20}=", re.I)
 _WITHOUT_SCHEME = re.compile(
-    r"[a-z]{3,}[:;]/|[a-z]{3,}//|//|[^\s/:]+:.*(@|%40)|[^?]*\?.*="
+    r"[a-z]{3,}[:;]/|[a-z]{3,}//|//|[^\s/:]+:.*(@|%40)|[^\s/]+@[\w.-]+[:/]|[^?]*\?.*="
     r"|(\d+(\.\d+){3}|localhost|[\w-]+(\.[\w-]+)*(\.[a-z]{2,}|:\d+))(:\d+)?/",
     re.I,
 )
@@ -119,6 +118,8 @@ def without_addresses(text: str, arguments: Iterable[str]) -> str:
 
 def _host_start(rest: str) -> int:
     """Where the host begins in a URL without its scheme. A password may hold # / ? and @."""
+    if "@" not in rest:
+        return 0
     starts = list(_possible_starts(rest))
     # A fragment is never sent, so one with an @ in it is the end of a password.
     starts = [at for at in starts if not re.search("#.*@", rest[at:], re.S)] or starts
@@ -152,7 +153,7 @@ def _decoded(text: str) -> str:
 
 def _public_path(tail: str) -> str:
     """A path's common folders, and its last part if that is a plain name."""
-    path = re.split(r"[?#;&]|[^/]*=", tail)[0]
+    path = re.split(r"[?#;&]|(?<=/)[^/?#;&]*=", tail)[0]
     parts = path.split("/")[1:]
     shown: list[str] = []
     for at, part in enumerate(parts):
@@ -162,7 +163,7 @@ def _public_path(tail: str) -> str:
             or (is_last and _FILE_NAME.fullmatch(part))
             or (len(parts) == 1 and _PLAIN_NAME.fullmatch(part))
         )
-        if is_safe and not re.search(_SECRET_WORD, part, re.I):
+        if is_safe and not re.search("passw|pwd|secret|token", part, re.I):
             shown.append(part)
         elif shown[-1:] != [HIDDEN]:
             shown.append(HIDDEN)
@@ -170,8 +171,13 @@ def _public_path(tail: str) -> str:
 
 
 def _without_scheme(source: str) -> str:
-    with suppress(OSError, ValueError):
-        if (not looks_like_address(source) and "://" not in source) or Path(source).exists():
+    if not looks_like_address(source) and "://" not in source:
+        return source
+    folder = source.partition("/")[0]
+    with suppress(ValueError):  # a null character
+        if Path(source).exists() or (
+            Path(folder).is_dir() and not re.search("[?@=]|:/|//", source)
+        ):
             return source
     mistyped = re.match(r"([a-z]{3,}(?:[:;]/+|//)|//)(.*)", source, re.I | re.S)
     if mistyped and not _WITH_HOSTS.match(re.sub(r"\W+", "://", mistyped[1])):
