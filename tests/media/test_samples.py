@@ -1,13 +1,16 @@
 import csv
 import io
+from datetime import UTC, datetime
 from pathlib import Path
 
+import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from roadweather.media.label_table import Wanted
 from roadweather.media.samples import read_samples
+from roadweather.media.tables import as_text
 from roadweather.schema.errors import InputError
 from roadweather.schema.names import match_class
 
@@ -59,14 +62,14 @@ def test_links_are_followed_but_not_in_circles():
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     names=st.lists(
-        st.text("ab é,;'\"ü", max_size=6).map(lambda name: f"x{name}.jpg"),
+        st.text("ab é,;'\"üß", max_size=6).map(lambda name: f"x{name}.jpg"),
         min_size=1,
         max_size=4,
         unique=True,
     ),
     delimiter=st.sampled_from(",;\t"),
     ending=st.sampled_from(["\n", "\r\n", "\r"]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     title=st.booleans(),
     untidy=st.booleans(),
 )
@@ -90,6 +93,31 @@ def test_a_table_reads_the_same_however_it_was_saved(
     assert set(described(samples)) == {("foggy", None, "a1")}
 
 
+def test_a_workbook_gives_its_numbers_dates_and_merged_cells():
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Photos")
+    taken = datetime(2027, 1, 31, 8, 5)
+    for row in (["March"], [], ["Path", "Metres", "Camera", "Time"]):
+        sheet.append(row)
+    sheet.append(["Straße.jpg", 62.5, 7, taken])
+    sheet.append(["b.jpg", 1500, None, taken])
+    sheet.merge_cells("C4:C5")
+    book.save("labels.xlsx")
+    samples = read_samples(Path("labels.xlsx"), wanted=Wanted(["metres"], dated=True))
+    assert described(samples) == [(62.5, None, "7"), (1500, None, "7")]
+    assert (samples[0].path.name, samples[0].time) == ("Straße.jpg", taken.replace(tzinfo=UTC))
+    book.copy_worksheet(sheet)
+    book.save("labels.xlsx")
+    with pytest.raises(InputError, match="sheets Photos and Photos Copy"):
+        read_samples(Path("labels.xlsx"))
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\ufeff")))
+def test_utf_8_is_never_taken_for_another_encoding(text):
+    assert as_text(f"path,{text}".encode(), Path()) == f"path,{text}"
+
+
 def test_a_windows_path_finds_the_photo_beside_the_table():
     root = tree("cam/a.jpg")
     (root / "labels.csv").write_text("File Name;Class\nC:\\Users\\kim\\export\\cam\\a.jpg;Wet\n")
@@ -103,7 +131,8 @@ def test_a_windows_path_finds_the_photo_beside_the_table():
         (b"path,label\na.jpg,fog\n\na.jpg,sun\n", "rows 2 and 4 disagree"),
         (b"path,label,split\na.jpg,fog,later\n", "row 2: the split 'later'"),
         (b"path,label\n,fog\n", "row 2: a label without a path"),
-        (b"path,label\n\xe9.jpg,fog\n", "UTF-8"),
+        (b"path,label\n\x81.jpg,fog\n", "save it as UTF-8"),
+        (b"PK\x03\x04 cut off", "not a readable workbook"),
         (b'path,label\n"a.jpg,fog\nb.jpg,sun\n', "row 3"),
     ],
 )

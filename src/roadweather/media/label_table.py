@@ -1,16 +1,13 @@
 """Label tables as spreadsheets save them."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice, product
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from roadweather.media.tables import Table, read_tables
 from roadweather.schema.errors import InputError
 from roadweather.schema.names import SPLITS, normalise
 
@@ -78,7 +75,7 @@ def read_label_table(table: Path, wanted: Wanted) -> Iterator[tuple[int, Row]]:
 
 
 def column_names(table: Path) -> list[str]:
-    return _header(table)[0]
+    return _open(table).header
 
 
 def plain(name: str) -> str:
@@ -88,7 +85,7 @@ def plain(name: str) -> str:
 
 def _records(table: Path, wanted: Wanted) -> Iterator[tuple[int, list[str]]]:
     """The path, split, group, date, time and labels of each row that is wanted."""
-    header, rows = _header(table)
+    header, rows, _ = _open(table)
     columns = [_column(table, header, role, wanted) for role in ("path", "split", "group")]
     columns += [
         _column(table, header, role, wanted) if wanted.dated else None for role in ("date", "time")
@@ -108,33 +105,28 @@ def _records(table: Path, wanted: Wanted) -> Iterator[tuple[int, list[str]]]:
         (_named(table, header, name), set(map(normalise, values)))
         for name, values in wanted.where.items()
     ]
-    try:
-        for row in rows:
-            cells = dict(enumerate(row))
-            # Tables pasted together repeat their header.
-            is_header = plain(cells.get(columns[0] or 0, "")) in _SPELLINGS["path"]
-            if not is_header and all(
-                normalise(cells.get(at, "")) in any_of for at, any_of in conditions
-            ):
-                yield rows.line_num, [cells.get(at, "").strip() for at in columns + labels]  # type: ignore[arg-type]
-    except csv.Error as error:
-        raise InputError(f"{table}, row {rows.line_num}: {error}") from None
+    for line, row, fault in rows:
+        if fault:
+            raise InputError(f"{table}, row {line}: {fault}")
+        cells: dict[int | None, str] = dict(enumerate(row))
+        # Tables pasted together repeat their header.
+        is_header = plain(cells.get(columns[0] or 0, "")) in _SPELLINGS["path"]
+        if not is_header and all(
+            normalise(cells.get(at, "")) in any_of for at, any_of in conditions
+        ):
+            yield line, [cells.get(at, "").strip() for at in columns + labels]
 
 
-def _header(table: Path) -> tuple[list[str], Any]:
-    """The first row that names a path column, and a reader of the rows below it."""
-    text = _read_text(table)
-    # One word alone may be a title, so a wider header comes first.
-    for width, delimiter in product((2, 1), ",;\t|"):
-        rows = csv.reader(
-            io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
+def _open(table: Path) -> Table:
+    found = read_tables(table, lambda name: plain(name) in _SPELLINGS["path"], MAX_TABLE_BYTES)
+    if not found:
+        raise InputError(f"{table} needs a header row with: path, label")
+    if len(found) > 1:
+        raise InputError(
+            f"{table} lists photos in the sheets {found[0].sheet} and {found[1].sheet}: "
+            "join them, or hide one"
         )
-        with suppress(csv.Error):  # the delimiter is another one
-            for row in islice(rows, 50):
-                names = [name for name in map(plain, row) if name]
-                if len(names) >= width and any(name in _SPELLINGS["path"] for name in names):
-                    return [cell.strip() for cell in row], rows
-    raise InputError(f"{table} needs a header row with: path, label")
+    return found[0]
 
 
 def _column(table: Path, header: list[str], role: str, wanted: Wanted) -> int | None:
@@ -163,15 +155,6 @@ def _only(table: Path, header: list[str], spellings: list[str], advice: str) -> 
             raise InputError(f"{table} has two columns named {first}: rename one")
         raise InputError(f"{table} has the columns {first} and {second}: {advice.format(first)}")
     return found[0] if found else None
-
-
-def _read_text(table: Path) -> str:
-    if table.stat().st_size > MAX_TABLE_BYTES:
-        raise InputError(f"{table} is larger than the limit of {MAX_TABLE_BYTES // 2**20} MB")
-    try:
-        return table.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{table} is not UTF-8 text: save it as 'CSV UTF-8'") from None
 
 
 def _locate(folder: Path, written: str) -> Path:
