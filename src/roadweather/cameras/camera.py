@@ -1,5 +1,6 @@
 """One camera's settings. Its source is a secret, since URLs hold passwords."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -82,4 +83,8 @@ def _kind(source: str) -> Kind:
         return "url"
     if (path := Path(source)).is_dir():
         return "folder"
+    if path.suffix.lower() in ("", ".cgi") and path.is_file():  # snapshots are often saved so
+        with suppress(OSError), path.open("rb") as file:
+            if file.read(4).startswith((b"\xff\xd8\xff", b"\x89PNG")):
+                return "picture"
     return "picture" if path.suffix.lower() in IMAGE_SUFFIXES else "video"

@@ -1,108 +1,81 @@
-"""Cameras from arguments or a YAML file. A source is a secret, since URLs hold passwords."""
+"""Cameras from a command's arguments, and from the lists that these name."""
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from roadweather.cameras.camera import Camera
-from roadweather.schema.errors import InputError, checking
+from roadweather.cameras.camera import Camera, Settings
+from roadweather.cameras.list_entry import Entry, make_camera
+from roadweather.cameras.list_names import named_apart
+from roadweather.cameras.list_table import read_geojson, read_table
+from roadweather.cameras.list_yaml import read_yaml
+from roadweather.schema.errors import InputError, checking, explain
 from roadweather.schema.secrets import public_name
 
-_MAX_FILE_BYTES = 2**20
+_YAML, _JSON = (".yaml", ".yml"), (".geojson", ".json")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
 @dataclass
 class CameraList:
     cameras: list[Camera] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    """One line for each row that was left out."""
     alerts: list[dict[str, Any]] = field(default_factory=list)
+    """The rules as they were written, with text for values."""
     files: list[Path] = field(default_factory=list)
 
 
 def read_cameras(sources: Sequence[str], defaults: dict[str, Any]) -> CameraList:
-    """Each source is a video file, a URL, or a YAML file of named cameras."""
-    entries = []
-    for source in sources:
-        if "://" not in source and source.lower().endswith((".yaml", ".yml")):
-            entries += _read_file(Path(source))
-        else:
-            entries.append({"name": public_name(source), "source": source})
-    cameras, seen = [], Counter[str]()
-    for entry in entries:
-        name = str(entry["name"])
-        seen[name] += 1
-        name += f" #{seen[name]}" * (seen[name] > 1)
-        with checking(f"camera {name}", secret=True):
-            cameras.append(Camera(**{**defaults, **entry, "name": name}))
-        source = cameras[-1].source.get_secret_value()
-        if not cameras[-1].is_live and not Path(source).exists():
-            raise InputError(f"camera {name}: the source is neither a URL nor a video file")
-    return CameraList(cameras, files=[Path(s) for s in sources if s.endswith(".yaml")])
+    """Each source is a URL, a video, a picture, a folder, or a list of cameras.
 
-
-class _TextLoader(yaml.BaseLoader):
-    """Reads every value as text, so that a camera named `NO` or `010` keeps its name."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise InputError(
-                    f"line {key.start_mark.line + 1} repeats '{public_name(str(key.value))}'"
-                )
-            seen.add(str(key.value))
-        mapping = super().construct_mapping(node, deep)
-        return {**mapping.pop("<<", {}), **mapping}
-
-
-def _read_file(file: Path) -> list[dict[str, Any]]:
-    if file.stat().st_size > _MAX_FILE_BYTES:
-        raise InputError(f"{file} is larger than the limit of 1 MB")
+    A bad row of a list is left out and named. A bad argument, default or file is an `InputError`.
+    """
+    defaults = {key: value for key, value in defaults.items() if value is not None}
     try:
-        content = yaml.load(file.read_bytes(), _TextLoader)
+        with checking("", secret=True):
+            Settings(**defaults)
     except InputError as error:
-        raise InputError(f"{file}: {error}") from None
-    except yaml.MarkedYAMLError as error:  # its own text would quote the line, password and all
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"--{error}") from None
+    result, listed = CameraList(), []
+    for source in sources:
+        if not _is_list(source):
+            entry = Entry("", {"source": source})
+            listed.append((entry, make_camera(entry, Path(), defaults)))
+            continue
+        result.files.append(file := Path(source))
+        for entry in _entries(file, result.alerts):
+            try:
+                listed.append((entry, make_camera(entry, file.parent, defaults)))
+            except InputError as error:
+                result.problems.append(explain(error))
+    if sources and not listed:
+        if not result.problems:
+            raise InputError(f"{', '.join(map(str, result.files))}: no cameras are listed")
+        others = len(result.problems) - 1
         raise InputError(
-            f"{file}, line {line}: not valid YAML; check the indentation (no tabs) and quotes"
-        ) from None
-    except yaml.YAMLError:
-        raise InputError(f"{file} is not UTF-8 text: save it as UTF-8") from None
-
-    listed = _tidy(content).get("cameras", content) if isinstance(content, dict) else content
-    if isinstance(listed, dict):
-        listed = [
-            {**(entry if isinstance(entry, dict) else {"source": entry}), "name": name}
-            for name, entry in listed.items()
-        ]
-    if (
-        not listed
-        or not isinstance(listed, list)
-        or not all(isinstance(entry, dict) for entry in listed)
-    ):
-        raise InputError(f"{file} needs `cameras:`, and under it `NAME: {{source: URL}}` for each")
-    if isinstance(content, dict) and "cameras" in _tidy(content) and len(content) > 1:
-        raise InputError(f"{file} has entries beside `cameras:`; indent them under a camera")
-    return [_entry(file, _tidy(entry)) for entry in listed]
+            result.problems[0] + f" (and {others} more: no row is usable)" * (others > 0)
+        )
+    result.cameras = list(named_apart(listed))
+    return result
 
 
-def _tidy(mapping: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key.strip().lower(): value
-        for key, value in mapping.items()
-        if value not in ("", "null", "~")
-    }
+def _is_list(source: str) -> bool:
+    if not source.lower().endswith(_YAML + _JSON + _TABLES) or Path(source).is_dir():
+        return False
+    if "://" in source and source.lower().endswith((".csv", ".xlsx", ".geojson")):
+        raise InputError(f"{public_name(source)} is a list: download it, and name the file")
+    return "://" not in source
 
 
-def _entry(file: Path, entry: dict[str, Any]) -> dict[str, Any]:
-    if "url" in entry and "source" not in entry:
-        entry["source"] = entry.pop("url")
-    source = str(entry.get("source", "")).strip()
-    if source and "://" not in source:
-        entry["source"] = str(file.parent / source.replace("\\", "/"))
-    return {"name": public_name(source), **entry}
+def _entries(file: Path, alerts: list[dict[str, Any]]) -> Iterable[Entry]:
+    """A YAML file's rules are added to `alerts`."""
+    try:
+        if file.suffix.lower() not in _YAML:
+            return list(read_geojson(file) if file.suffix.lower() in _JSON else read_table(file))
+        entries, rules = read_yaml(file)
+    except OSError as error:
+        raise InputError(f"{public_name(str(file))}: {error.strerror}") from None
+    alerts += rules
+    return entries
