@@ -15,6 +15,7 @@ _LEAST_VOTES = 3
 _MARGIN = 0.15  # a state is kept at this much less confidence than it took to enter it
 _CERTAIN = 0.99
 _SLOW = 10.0  # seconds between pictures, from which waiting for more of them costs too much
+_RARE = 5 * 60.0  # and from which an alarm does not wait even for a second one
 _PATIENCE = 20 * 60.0
 
 
@@ -138,15 +139,16 @@ class StateTracker:
     def _trust_latest(self, now: float, pace: float) -> None:
         """Decide by the latest picture, which has lasted for `hold`."""
         _, label, confidence, bar = self._votes[-1]
+        unseen, two_pictures = now - self._supported, min(2 * pace, _PATIENCE)
         if confidence < bar:
-            if self._is_open or now - self._supported >= max(self._patience, 2 * pace):
+            if self._is_open or unseen >= max(self._patience, two_pictures):
                 self._enter(UNCERTAIN, confidence, now)
-        elif (
-            self._is_open
-            or label in (self.state, self._alarm)
-            or confidence >= _CERTAIN
-            or now - self._run >= min(self._patience, 2 * pace)
-        ):
+            return
+        if label == self._alarm:
+            is_due = pace >= _RARE or now - self._run >= pace / 2
+        else:
+            is_due = unseen >= min(self._patience, two_pictures)
+        if is_due or self._is_open or label == self.state or confidence >= _CERTAIN:
             self._enter(label, confidence, now)
 
     @property
