@@ -37,8 +37,8 @@ class DemoCamera:
         if self.dies and _OUTAGE[0] <= seconds % CYCLE_SECONDS < _OUTAGE[1]:
             return None
         rows = np.linspace(0, 1, _HEIGHT, dtype=np.float32)[:, None, None]
-        distance = np.clip(0.22 / np.maximum(rows - 0.45, 0.02), 0.3, 1.2)
-        seen = np.exp(-4 * self._fog(seconds) * distance)
+        distance = np.minimum(0.2 / np.maximum(rows - 0.4, 0.01), 1)
+        seen = np.exp(-2.3 * self._fog(seconds) * distance)
         # Without a sensor's noise, the camera would count as frozen.
         rng = np.random.default_rng([self.seed, int(seconds * 1000)])
         noise = rng.integers(-4, 5, (_HEIGHT, _WIDTH, 1), np.int8)

@@ -53,15 +53,14 @@ def as_json(when: When | None) -> str | float | None:
 
 
 def summary(camera: CameraStatus) -> dict[str, Any]:
-    level, cause = condition_of(camera)
+    level, since = condition_of(camera)
     return {
         "name": camera.name,
         "group": camera.group,
         "lat": camera.lat,
         "lon": camera.lon,
         "level": level,
-        "cause": cause,
-        "since": as_json(camera.heads[cause].since) if cause else None,
+        "since": as_json(since),
         "reason": camera.reason,
         "is_live": camera.is_live,
         "has_ended": camera.has_ended,

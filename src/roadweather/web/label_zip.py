@@ -22,11 +22,12 @@ def label_zip(corrections: Sequence[Correction]) -> bytes:
     rows: dict[bytes, dict[str, str]] = {}
     for correction in corrections:
         path = f"pictures/{hashlib.sha256(correction.picture).hexdigest()[:16]}.jpg"
-        row = rows.setdefault(correction.picture, {"path": path})
+        # Each correction is meant to be learnt, so none is held out.
+        row = rows.setdefault(correction.picture, {"path": path, "split": "train"})
         row |= {"camera": _as_text(correction.camera), correction.head: correction.label}
     table = io.StringIO()
     heads = sorted({correction.head for correction in corrections})
-    writer = csv.DictWriter(table, ["path", "camera", *heads])
+    writer = csv.DictWriter(table, ["path", "camera", "split", *heads])
     writer.writeheader()
     writer.writerows(rows.values())
     content = io.BytesIO()

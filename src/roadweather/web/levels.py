@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 from roadweather.schema.event import NO_SIGNAL, UNCERTAIN
 from roadweather.schema.heads import Choice, Head
 from roadweather.schema.names import find_class
-from roadweather.schema.status import CameraStatus
+from roadweather.schema.status import CameraStatus, When
 
 type Level = Literal["alarm", "no_signal", "caution", "uncertain", "settling", "normal", "ended"]
 
@@ -18,8 +18,7 @@ _ALARM_METRES, _CAUTION_METRES = 200, 1000
 
 class Condition(NamedTuple):
     level: Level
-    cause: str | None
-    """The head whose state gives that level."""
+    since: When | None
 
 
 def states_of(head: Head) -> list[str]:
@@ -33,8 +32,7 @@ def level_of(head: Head, state: str | None) -> Level:
         return "no_signal"
     if state == UNCERTAIN:
         # Doubt between day and night is no news.
-        matters = any(level_of(head, each) != "normal" for each in _sure_states(head))
-        return "uncertain" if matters else "normal"
+        return "uncertain" if _matters(head) else "normal"
     if not isinstance(head, Choice):
         return _level_of_band(state) if head.name == "visibility" else "normal"
     level = _level_of_class(state)
@@ -44,19 +42,23 @@ def level_of(head: Head, state: str | None) -> Level:
 
 def condition_of(camera: CameraStatus) -> Condition:
     """The worst level among the heads. The states of a clip that has ended are in the past."""
-    found = (
-        Condition(level_of(each.head, each.state), name) for name, each in camera.heads.items()
-    )
-    worst = min(
-        found, key=lambda each: LEVELS.index(each.level), default=Condition("settling", None)
-    )
-    if camera.reason and (camera.has_ended or worst.level == "settling"):
+    heads = [(level_of(each.head, each.state), each) for each in camera.heads.values()]
+    worst: Level = min((level for level, _ in heads), key=LEVELS.index, default="settling")
+    if camera.reason and (camera.has_ended or worst == "settling"):
         return Condition("no_signal", None)
-    return Condition("ended", None) if camera.has_ended else worst
+    if camera.has_ended:
+        return Condition("ended", None)
+    dated = [(each.since, each.head) for at, each in heads if at == worst and each.since is not None]
+    if worst != "normal":
+        return Condition(worst, min((since for since, _ in dated), default=None))
+    # All is normal only since the last head became so. Nightfall does not count.
+    changes = [since for since, head in dated if _matters(head)] or [since for since, _ in dated]
+    return Condition(worst, max(changes, default=None))
 
 
-def _sure_states(head: Head) -> list[str]:
-    return [state for state in states_of(head) if state != UNCERTAIN]
+def _matters(head: Head) -> bool:
+    """Whether any of its answers needs attention."""
+    return any(level_of(head, each) != "normal" for each in states_of(head) if each != UNCERTAIN)
 
 
 @lru_cache(1024)

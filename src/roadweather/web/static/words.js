@@ -35,7 +35,9 @@ export function stateWords(state, unit) {
 export function headline(level, states) {
   if (level !== "alarm" && level !== "caution") return LEVELS[level];
   const causes = states.filter((each) => each[2] === level).map(([, state, , unit]) => stateWords(state, unit));
-  return `${LEVELS[level]}: ${[...new Set(causes)].join(", ")}`;
+  // "snow" adds nothing to "snowy".
+  const distinct = [...new Set(causes)].filter((words) => !causes.some((other) => other !== words && other.startsWith(words)));
+  return `${LEVELS[level]}: ${distinct.join(", ")}`;
 }
 
 /** What to write across a picture that is not the present. */
