@@ -76,7 +76,7 @@ async def following_list(models, text, set_rules=lambda rules: None):
     roster = Roster(["cameras.yaml"], QUICK)
     roster.line_up(models)
     async with running(models) as (fleet, records):
-        await roster.start(fleet)
+        await roster.start(fleet, set_rules)
         reloads = asyncio.create_task(roster.keep_current(fleet, set_rules))
         yield fleet, records
         reloads.cancel()
@@ -165,7 +165,7 @@ def test_a_reload_leaves_unchanged_cameras_running(models, upload):
                 "cameras:\n  a: {source: a.jpg, group: north}\n  b: c.jpg\n  new: b.jpg\n"
                 "alerts:\n  - to: mailto://127.0.0.1\n"
             )
-            await until(lambda: len(records) == 5)
+            await until(lambda: len(records) == 5 and rules)
             later = {record["camera"]: record["state"] for record in records[3:]}
             assert later == {"b": "foggy", "new": "clear"} and len(rules) == 1
             assert list(fleet.status.cameras) == ["a", "b", "new"]

@@ -1,10 +1,12 @@
 """`watch` and `serve` as real processes, with cameras and a webhook on loopback."""
 
 import json
+import os
 import re
 import signal
+import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -90,6 +92,34 @@ def test_alarms_are_posted_while_standard_output_is_full(road):
         wait_for(lambda: road.taken[-1]["state"] == "foggy")
         assert served("/health")["status"] == "degraded"
         assert stop(process) == 1
+
+
+def test_alarms_are_posted_while_nobody_reads_the_output_or_the_log(road):
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with suppress(BlockingIOError):
+        while os.write(writer, b" "):
+            pass
+    os.set_blocking(writer, True)
+    with background([*COMMAND, *road.serve], stdout=writer, stderr=writer):
+        wait_for(lambda: road.taken)
+        road.weather = "foggy"
+        assert wait_for(lambda: road.taken[-1]["state"] == "foggy")
+    os.close(reader)
+    os.close(writer)
+
+
+def test_watch_ends_when_its_reader_has_gone(road):
+    with background([*COMMAND, "watch", "cameras.yaml"], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.wait(60) == 141
+
+
+def test_a_rule_for_an_unknown_camera_is_refused_before_any_event(cli, road):
+    rule = f"{{cameras: tunnel, head: fog, states: foggy, notify: '{road.serve[-1]}'}}"
+    Path("rules.yaml").write_text(f"alerts: [{rule}]")
+    result = cli("watch", "cameras.yaml", "rules.yaml", code=1)
+    assert "no camera is named 'tunnel'" in result.err and not result.out
 
 
 def test_snapshots_go_on_beside_a_hanging_camera(scene):

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 30.0
 
-type Rules = list[dict[str, Any]]
+type SetRules = Callable[[list[dict[str, Any]]], None]
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,16 @@ class Roster:
     def has_problems(self) -> bool:
         return bool(self._problems)
 
-    async def start(self, fleet: Fleet) -> None:
+    async def start(self, fleet: Fleet, set_rules: SetRules) -> None:
+        """Rules are checked against the cameras. Bad ones are refused before a camera has begun."""
+        await self._run(fleet)
+        set_rules(self.listed.alerts)
+
+    async def _run(self, fleet: Fleet) -> None:
         fleet.set_problems(self._problems)
         await fleet.run(self._lineup)
 
-    async def keep_current(self, fleet: Fleet, set_rules: Callable[[Rules], None]) -> None:
+    async def keep_current(self, fleet: Fleet, set_rules: SetRules) -> None:
         """For ever. A list that cannot be taken leaves the cameras as they are."""
         seen, changed, tried, told = self._taken, 0.0, 0.0, ""
         while True:
@@ -63,7 +68,7 @@ class Roster:
                 continue
             # What a list names, such as a folder, may come later than the list.
             is_due = not tried or time.monotonic() - tried >= _RETRY_SECONDS
-            if seen == self._taken or not is_due:
+            if (seen == self._taken and not told) or not is_due:
                 continue
             tried = time.monotonic()
             try:
@@ -78,7 +83,7 @@ class Roster:
                     log.error("Error: %s", told := problem)
 
     async def _reload(
-        self, seen: list[_Version], age: float, fleet: Fleet, set_rules: Callable[[Rules], None]
+        self, seen: list[_Version], age: float, fleet: Fleet, set_rules: SetRules
     ) -> None:
         pairs = zip(self._taken, seen, strict=True)
         is_cut = any(old.ends_line and not new.ends_line for old, new in pairs)
@@ -88,8 +93,6 @@ class Roster:
         lineup = await asyncio.to_thread(Lineup.of, listed.cameras, self._models)
         if await asyncio.to_thread(self._versions) != seen:
             return
-        if listed.alerts != self.listed.alerts:
-            await asyncio.to_thread(set_rules, listed.alerts)
         problems = [*listed.problems, *lineup.problems]
         for problem in sorted(set(problems) - set(self._problems)):
             log.error("Error: %s", problem)
@@ -98,8 +101,14 @@ class Roster:
             named = {camera.name for camera, _ in lineup.cameras}
             lineup.cameras += [each for each in self._lineup.cameras if each[0].name not in named]
         self.listed, self._lineup, self._problems, self._taken = listed, lineup, problems, seen
-        await self.start(fleet)
+        await self._run(fleet)
         log.info("Reloaded the camera list; cameras: %d", len(lineup.cameras))
+        try:
+            await asyncio.to_thread(set_rules, listed.alerts)
+        except InputError as error:
+            problem = f"the earlier alert rules stay: {explain(error)}"
+            fleet.set_problems([problem, *problems])
+            log.error("Error: %s", problem)
 
     def _loses_camera(self, listed: CameraList) -> bool:
         sources = {camera.name: camera.source for camera in listed.cameras}

@@ -1,6 +1,7 @@
 """Uvicorn on the cameras' event loop."""
 
 import asyncio
+import logging
 import socket
 from contextlib import AbstractContextManager, nullcontext
 from typing import override
@@ -8,6 +9,8 @@ from typing import override
 import uvicorn
 
 from roadweather.web.server import WebApp
+
+log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
@@ -28,6 +31,8 @@ async def listen(app: WebApp, listener: socket.socket, stop: asyncio.Event) -> N
         app.end_streams()
         server.should_exit = True
 
+    host, port, *_ = listener.getsockname()
+    log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
     ending = asyncio.create_task(end())
     try:
         await server.serve([listener])

@@ -1,6 +1,5 @@
 """`roadweather serve`."""
 
-import logging
 from functools import partial
 from typing import Annotated
 
@@ -9,8 +8,6 @@ from typer import Option
 from roadweather.cli import options
 from roadweather.cli.models import open_model, prepare_model
 from roadweather.schema.errors import InputError
-
-log = logging.getLogger(__name__)
 
 
 def serve(
@@ -40,7 +37,8 @@ def serve(
 
     from roadweather.cameras.roster import Roster
     from roadweather.cli.listening import listen
-    from roadweather.cli.service import Service, exit_now
+    from roadweather.cli.process import exit_now
+    from roadweather.cli.service import Service
     from roadweather.sinks.relay import Sinks
     from roadweather.web.guard import is_loopback
     from roadweather.web.server import create_app
@@ -63,6 +61,4 @@ def serve(
         service = Service(roster, predictors, sinks, remembers_replays=state is not None)
         with service.closing_on_error():
             app = create_app(predictors, service.fleet.status, service.sinks, token, tiles)
-        port = listener.getsockname()[1]
-        log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
         exit_now(0 if service.run(partial(listen, app, listener)) else 1)

@@ -11,6 +11,8 @@ from roadweather.cli import options
 from roadweather.cli.models import open_model, prepare_model
 from roadweather.schema.errors import InputError
 
+_BROKEN_PIPE = 141  # as after `| head`
+
 
 def watch(
     sources: Annotated[
@@ -51,7 +53,8 @@ def watch(
     """Follow videos and live cameras, and print a JSON line for each change of state."""
     prepare_model("road")
     from roadweather.cameras.roster import Roster
-    from roadweather.cli.service import Service, exit_now
+    from roadweather.cli.process import exit_now
+    from roadweather.cli.service import Service
     from roadweather.sinks.relay import Sinks
 
     given = {"every": every, "hold": hold, "follow": follow or None, "baseline": baseline and None}
@@ -78,10 +81,12 @@ def watch(
     service = Service(roster, predictors, sinks, remembers_replays=state is not None)
     service.fleet.keeps_timelines = bool(annotate or timeline)
     has_failed = not service.run() or service.fleet.failures > 0
+    has_failed |= roster.has_problems and not is_live
+    code = _BROKEN_PIPE if service.sinks.is_output_closed else int(has_failed)
     if is_live:
-        exit_now(int(has_failed))
-    if has_failed or roster.has_problems:
-        raise typer.Exit(1)
+        exit_now(code)
+    if code:
+        raise typer.Exit(code)
     if (watched := next(iter(service.fleet.watches.values()))).timeline:
         from roadweather.cameras.replay import write_annotated, write_timeline
 
