@@ -3,7 +3,17 @@
 import re
 import sys
 
-from benchmarks import audit, commands, cuda, inference, inputs, serving, training
+from benchmarks import (
+    audit,
+    commands,
+    cuda,
+    fleet,
+    fleet_history,
+    inference,
+    inputs,
+    serving,
+    training,
+)
 from benchmarks.harness import ROOT, WORK
 
 PARTS = {
@@ -14,6 +24,10 @@ PARTS = {
         inference.inference,
         serving.server,
         serving.cameras,
+        fleet.snapshots,
+        fleet.hanging,
+        fleet.failures,
+        fleet_history.history,
         commands.commands,
         commands.scale,
         audit.audit,

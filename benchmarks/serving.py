@@ -1,5 +1,6 @@
 """The server under 16 clients, and under many cameras. All traffic stays on loopback."""
 
+import re
 import selectors
 import shutil
 import socket
@@ -25,26 +26,44 @@ _CLIENTS, _SECONDS, _FPS = 16, 5, 25
 
 
 @contextmanager
-def _process(*command: object) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(
-        list(map(str, command)),
-        env=ENVIRONMENT,
-        cwd=WORK,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
+def background(name: str, *command: object) -> Iterator[subprocess.Popen[bytes]]:
+    """Its output goes to NAME.out and NAME.err, since a pipe that fills would hold it up."""
+    with (
+        (WORK / f"{name}.out").open("w") as out,
+        (WORK / f"{name}.err").open("w") as err,
+        subprocess.Popen(
+            list(map(str, command)), env=ENVIRONMENT, cwd=WORK, stdout=out, stderr=err
+        ) as process,
+    ):
         try:
             yield process
         finally:
             process.kill()
 
 
+def first_match(process: subprocess.Popen[bytes], file: Path, pattern: str) -> str:
+    while not (match := re.search(pattern, file.read_text())):
+        if process.poll() is not None:
+            raise SystemExit(f"{process.args} failed:\n{file.with_suffix('.err').read_text()}")
+        time.sleep(0.1)
+    return match[1]
+
+
 @contextmanager
-def _server(*words: object) -> Iterator[tuple[int, psutil.Process]]:
-    with _process(*ROADWEATHER, "serve", "--port", "0", *words) as process:
-        assert process.stderr
-        yield int(process.stderr.readline().rpartition(":")[2]), psutil.Process(process.pid)
+def running_server(
+    *words: object, state: Path | None = None
+) -> Iterator[tuple[int, psutil.Process]]:
+    if not state:
+        shutil.rmtree(state := WORK / "state", ignore_errors=True)
+    command = (*ROADWEATHER, "serve", "--port", "0", "--state", state, *words)
+    with background("serve", *command) as process:
+        port = first_match(process, WORK / "serve.err", r"Serving on \S+:(\d+)\n")
+        yield int(port), psutil.Process(process.pid)
+
+
+def verdicts(port: int) -> list[int]:
+    cameras = httpx.get(f"http://127.0.0.1:{port}/cameras", timeout=120).json()
+    return [camera["verdicts"] for camera in cameras]
 
 
 def _upload_rate(port: int, folder: Path) -> float:
@@ -78,7 +97,7 @@ def server() -> Rows:
         [["Photos/s, int8 ResNet15", "`serve`, 16 clients", "`predict`", "share", "must / aim"]],
     )
     for size, folder in (("256 px", inputs.small_photos()), ("1080p", inputs.large_photos())):
-        with _server("--model", model) as (port, _):
+        with running_server("--model", model) as (port, _):
             served = _upload_rate(port, folder)
         direct = call("inference", "predict", folder, model)
         rows.append(
@@ -131,7 +150,7 @@ def rtsp_stream(key_seconds: int) -> Iterator[str]:
         f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}paths: {{all_others: }}\n"
     )
     url, stop = f"rtsp://127.0.0.1:{port}/road", threading.Event()
-    with _process("mediamtx", "mediamtx.yml"):
+    with background("mediamtx", "mediamtx", "mediamtx.yml"):
         time.sleep(1)
         threading.Thread(target=_publish, args=(url, key_seconds, stop), daemon=True).start()
         time.sleep(3)
@@ -139,7 +158,8 @@ def rtsp_stream(key_seconds: int) -> Iterator[str]:
         stop.set()
 
 
-def cameras() -> Rows:
+def cameras(cases: tuple[tuple[int, int], ...] = ((16, 2), (50, 1), (100, 1))) -> Rows:
+    """Each case is a number of streams, and the seconds between their key frames."""
     if not shutil.which("mediamtx"):
         raise SystemExit("the camera benchmark needs mediamtx on PATH")
     rows = [
@@ -149,24 +169,20 @@ def cameras() -> Rows:
             "verdicts/s, slowest camera",
             "cores used",
             "MB",
+            "threads",
         ]
     ]
-    for count, key_seconds in ((16, 2), (50, 1)):
+    for count, key_seconds in cases:
         with rtsp_stream(key_seconds) as url:
             (WORK / "cameras.yaml").write_text(
                 "".join(f"c{number}: {url}\n" for number in range(count))
             )
-            with _server("--cameras", "cameras.yaml") as (port, process):
+            with running_server("--cameras", "cameras.yaml") as (port, process):
                 counts = []
                 for pause in (8, 20):
                     process.cpu_percent()
                     time.sleep(pause)
-                    counts.append(
-                        [
-                            camera["verdicts"]
-                            for camera in httpx.get(f"http://127.0.0.1:{port}/cameras").json()
-                        ]
-                    )
+                    counts.append(verdicts(port))
                 slowest, cores = np.diff(counts, axis=0).min() / pause, process.cpu_percent() / 100
                 rows.append(
                     [
@@ -175,6 +191,7 @@ def cameras() -> Rows:
                         f"{slowest:.2f}",
                         f"{cores:.2f}",
                         f"{process.memory_info().rss / 2**20:.0f}",
+                        str(process.num_threads()),
                     ]
                 )
     return rows

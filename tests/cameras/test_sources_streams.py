@@ -290,3 +290,30 @@ async def test_a_silent_rtsp_server_is_given_up(monkeypatch):
     monkeypatch.setattr(failures, "TIMEOUT", 0.2)
     async with serving(lambda _: asyncio.sleep(60)) as server:
         assert await first(server.url.replace("http", "rtsp")) == "no answer within 0.2 s"
+
+
+@pytest.mark.parametrize(
+    ("codec", "options", "every"),
+    [
+        ("libx264", {"g": "2"}, 0.1),
+        ("libx264", {"g": "8"}, 0.1),
+        ("libx264", {"g": "2", "x264-params": "intra-refresh=1"}, 0.01),
+        ("libx265", {"g": "2", "x265-params": "log-level=none:pools=none"}, 0.1),
+        ("mpeg2video", {"g": "2"}, 0.1),
+    ],
+)
+@asynchronous
+async def test_a_stream_follows_its_scene_by_key_frames_or_by_all(codec, options, every):
+    with av.open("clip.ts", "w") as output:
+        stream = output.add_stream(codec, 25, options=options)
+        stream.codec_context.width, stream.codec_context.height = picture().size
+        for level in [50] * 5 + [150] * 11:
+            output.mux(stream.encode(av.VideoFrame.from_image(picture(level))))
+        output.mux(stream.encode(None))
+    Path("a.m3u8").write_text(
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nclip.ts\n#EXT-X-ENDLIST\n"
+    )
+    async with serving(files) as server, following(f"{server.url}/live", every=every) as feed:
+        seen = set()
+        while seen != {50, 150}:
+            seen.add(level_of(await next_of(Picture, feed)))

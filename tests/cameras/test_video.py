@@ -104,6 +104,6 @@ def test_a_live_stream_skips_frames_only_while_that_helps(monkeypatch, speed, co
             clock.now = max(clock.now, number / 10 / speed)
             yield number / 10, SimpleNamespace(is_keyframe=number % 20 == 0, size=1)
 
-    for _ in video._needed_packets(packets(), 0.1, every=1, may_lag=True):
+    for _ in video.needed_packets(packets(), 0.1, every=1, may_lag=True):
         clock.now, decoded = clock.now + cost, decoded + 1
     assert decoded >= 0.9 * share * 2000 and clock.now < 200 / speed + 10

@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import aclosing, nullcontext
+from contextlib import aclosing, nullcontext, suppress
 from dataclasses import dataclass
 
 from roadweather.cameras.camera import Camera
@@ -16,6 +16,7 @@ from roadweather.cameras.sources.readings import Picture, Trouble
 from roadweather.cameras.sources.urls import StreamFeed
 from roadweather.media.parallel import usable_cores
 from roadweather.schema.errors import InputError, explain
+from roadweather.schema.status import CameraStatus, FleetStatus, HeadStatus
 
 _VIDEO_EVERY = 10.0  # seconds, at which most files are decoded by their key frames alone
 _STREAMS_AT_ONCE = 32  # each has a thread and a decoder
@@ -24,7 +25,7 @@ _STREAMS_AT_ONCE = 32  # each has a thread and a decoder
 @dataclass(frozen=True)
 class Finding:
     camera: str | None
-    """None for a row of a list that makes no camera."""
+    """None for a row of a list that makes no camera, or an alert rule."""
     kind: str | None
     problem: str | None
 
@@ -48,6 +49,16 @@ async def check_cameras(cameras: Sequence[Camera], models: Models) -> list[Findi
     with ThreadPoolExecutor(usable_cores()) as workers:
         async with Sources(is_patient=False) as sources:
             return await asyncio.gather(*map(check, cameras))
+
+
+def fleet_of(cameras: Sequence[Camera], models: Models) -> FleetStatus:
+    """The cameras and heads that alert rules can name."""
+    fleet = FleetStatus()
+    for camera in cameras:
+        with suppress(InputError, OSError):  # the camera's own finding tells
+            heads = {each.name: HeadStatus(each.head) for each in models.channels(camera)}
+            fleet.cameras[camera.name] = CameraStatus(camera.name, heads, camera.group)
+    return fleet
 
 
 async def _problem(feed: Feed, judge: Judge, workers: Executor) -> str | None:

@@ -8,6 +8,7 @@ from typer import Argument
 
 from roadweather.cli import options
 from roadweather.cli.models import open_model, prepare_model
+from roadweather.schema.errors import InputError
 from roadweather.schema.text import aligned
 
 log = logging.getLogger(__name__)
@@ -28,18 +29,24 @@ def check(
 
     from roadweather.cameras.camera_list import read_cameras
     from roadweather.cameras.channels import Models
-    from roadweather.cameras.check import Finding, check_cameras
+    from roadweather.cameras.check import Finding, check_cameras, fleet_of
+    from roadweather.sinks.rules import read_rules
 
     listed = read_cameras(sources, {})
     predictors = [open_model(name) for name in models or options.BOTH_MODELS]
-    findings = asyncio.run(check_cameras(listed.cameras, Models(predictors, open_model)))
+    opened = Models(predictors, open_model)
+    findings = asyncio.run(check_cameras(listed.cameras, opened))
+    good = sum(not each.problem for each in findings)
+    log.info("%d of %d cameras are fine.", good, len(findings) + len(listed.problems))
+    try:
+        read_rules(listed.alerts, fleet_of(listed.cameras, opened))
+    except InputError as error:
+        findings.append(Finding(None, None, str(error)))
     findings += [Finding(None, None, problem) for problem in listed.problems]
     if as_json:
         print("\n".join(json.dumps(asdict(each)) for each in findings))
     else:
         rows = [(each.camera or "-", each.kind or "-", each.problem or "ok") for each in findings]
         print(aligned([("camera", "kind", "result"), *rows]))
-    good = sum(not each.problem for each in findings)
-    log.info("%d of %d cameras are fine.", good, len(findings))
     if good < len(findings):
         raise typer.Exit(1)

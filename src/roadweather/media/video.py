@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
@@ -38,8 +38,8 @@ def open_file(path: Path) -> Iterator[InputContainer]:
 def timed_frames(container: InputContainer, every: float = 0) -> Iterator[TimedFrame]:
     """(seconds from the start, frame) for one frame each `every` seconds, or for all."""
     stream = container.streams.video[0]
-    packets = timed_packets(stream, container.demux(stream))
-    return _sampled(decoded_frames(stream, packets, every), every, _step(stream))
+    step, packets = frame_seconds(stream), timed_packets(stream, container.demux(stream))
+    return _sampled(decoded_frames(stream, needed_packets(packets, step, every)), every, step)
 
 
 def file_frames(path: Path, every: float) -> Generator[TimedFrame]:
@@ -64,8 +64,9 @@ def file_frames(path: Path, every: float) -> Generator[TimedFrame]:
 
     with open_file(path) as container:
         stream = container.streams.video[0]
-        step, packets = _step(stream), timed_packets(stream, read(container.demux(stream)))
-        yield from _sampled(noted(decoded_frames(stream, packets, every)), every, step)
+        step, packets = frame_seconds(stream), timed_packets(stream, read(container.demux(stream)))
+        frames = decoded_frames(stream, needed_packets(packets, step, every))
+        yield from _sampled(noted(frames), every, step)
         if reached is None:
             raise InputError(f"{path} has no readable frame")
         length = _stated_length(container) or 0
@@ -77,20 +78,17 @@ def file_frames(path: Path, every: float) -> Generator[TimedFrame]:
 
 
 def timed_packets(stream: VideoStream, packets: Iterable[av.Packet]) -> Iterator[TimedPacket]:
-    now, step = 0.0, _step(stream)
+    now, step = 0.0, frame_seconds(stream)
     for packet in packets:
         stamp = packet.pts if packet.dts is None else packet.dts
         now = now + step if stamp is None else float(stamp * packet.time_base)
         yield now, packet
 
 
-def decoded_frames(
-    stream: VideoStream, packets: Iterable[TimedPacket], every: float, may_lag: bool = False
-) -> Iterator[TimedFrame]:
-    """At least one frame each `every` seconds. With `may_lag`, fewer while decoding is behind."""
+def decoded_frames(stream: VideoStream, packets: Iterable[TimedPacket]) -> Iterator[TimedFrame]:
     decoder, start = stream.codec_context, None
     decoder.options = {"max_pixels": str(MAX_PIXELS)}
-    for arrival, packet in _needed_packets(packets, _step(stream), every, may_lag):
+    for arrival, packet in packets:
         try:
             frames = packet.decode() if packet.size else decoder.decode(None)
         except av.InvalidDataError:  # a lost packet spoils a few frames, not the stream
@@ -99,6 +97,18 @@ def decoded_frames(
             shown = arrival if frame.pts is None else float(frame.pts * (stream.time_base or 0))
             start = shown if start is None else start
             yield shown - start, frame
+
+
+def lone_frame(codec: str, extradata: bytes | None, key_frame: bytes) -> av.VideoFrame:
+    """A key frame from a decoder of its own, which takes no memory before or after."""
+    decoder = av.CodecContext.create(codec, "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.extradata, decoder.thread_count = extradata, 1
+    decoder.options = {"max_pixels": str(MAX_PIXELS)}
+    with suppress(av.FFmpegError):
+        if frames := decoder.decode(av.Packet(key_frame)) or decoder.decode(None):
+            return frames[0]
+    raise InputError("damaged video frame")
 
 
 def to_image(frame: av.VideoFrame, full_size: bool = False) -> Image.Image:
@@ -110,7 +120,7 @@ def to_image(frame: av.VideoFrame, full_size: bool = False) -> Image.Image:
     return image.rotate(frame.rotation, expand=True) if frame.rotation else image
 
 
-def _step(stream: VideoStream) -> float:
+def frame_seconds(stream: VideoStream) -> float:
     return 1 / float(stream.guessed_rate or 25)
 
 
@@ -125,8 +135,8 @@ def _sampled(frames: Iterable[TimedFrame], every: float, step: float) -> Iterato
             yield elapsed, frame
 
 
-def _needed_packets(
-    packets: Iterable[TimedPacket], step: float, every: float, may_lag: bool
+def needed_packets(
+    packets: Iterable[TimedPacket], step: float, every: float, may_lag: bool = False
 ) -> Iterator[TimedPacket]:
     """Leaves out what follows a key frame if the next comes within `every`, or the stream lags."""
     held: list[TimedPacket] = []

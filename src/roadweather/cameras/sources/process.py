@@ -7,6 +7,7 @@ from contextlib import suppress
 
 _OPEN_FILES = 65_536
 _M_ARENA_MAX = -8
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def prepare_process() -> None:
@@ -19,6 +20,12 @@ def prepare_process() -> None:
         if 0 <= soft < wanted:
             with suppress(ValueError, OSError):
                 resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         # With a heap for each thread, what one stream has freed is of no use to the others.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+        _GLIBC.mallopt(_M_ARENA_MAX, 2)
+
+
+def return_memory() -> None:
+    """Give what has been freed back to the system."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

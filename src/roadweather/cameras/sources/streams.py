@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import AsyncGenerator, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from contextlib import aclosing
 from functools import partial
 from typing import Protocol
@@ -12,18 +12,31 @@ from urllib.parse import quote, urlsplit
 import av
 from av.container import InputContainer
 from av.stream import Discard
+from av.video.stream import VideoStream
 
 from roadweather.cameras.camera import Camera
 from roadweather.cameras.sources import failures
 from roadweather.cameras.sources.failures import Failure, as_failure, refused_login
 from roadweather.cameras.sources.newest import Newest
+from roadweather.cameras.sources.process import return_memory
 from roadweather.cameras.sources.readings import Picture
 from roadweather.cameras.sources.rhythm import Rhythm
 from roadweather.cameras.sources.trust import ffmpeg_options
-from roadweather.media.video import TimedPacket, decoded_frames, timed_packets, to_image
+from roadweather.media.video import (
+    TimedPacket,
+    decoded_frames,
+    frame_seconds,
+    lone_frame,
+    needed_packets,
+    timed_packets,
+    to_image,
+)
+from roadweather.schema.errors import InputError
 
 PROBING = {"analyzeduration": "1000000", "fpsprobesize": "0"}
 _TLS_PORTS = {"https": 443, "rtsps": 322, "rtmps": 443}
+_LONE_CODECS = ("h264", "hevc", "mjpeg")
+_TRIED_KEY_FRAMES = 2  # a stream's first one may be the only whole one
 _NO_PICTURE_FOR = 60.0
 _CATCH_UP = 1.02  # plays a little fast, so that a stall does not leave a delay for ever
 
@@ -94,6 +107,7 @@ class _Reader(threading.Thread):
     def run(self) -> None:
         try:
             with self._opener.open(self.stop) as container:
+                return_memory()  # probing has decoded frames
                 self._decode(container)
             raise EOFError
         except Exception as error:
@@ -115,11 +129,45 @@ class _Reader(threading.Thread):
             packets = self._played(packets)
         elif container.format.flags & av.format.Flags.no_timestamps.value:
             packets = ((time.monotonic(), packet) for _, packet in packets)
-        if stream.codec_context.codec.intra_only:
-            packets = _thinned(packets, min(camera.every, 1) / 2)
-        for _, frame in decoded_frames(stream, packets, camera.every, may_lag=not is_played):
-            self._last_frame = time.monotonic()
-            self.newest.put(partial(to_image, frame, full_size=camera.crop is not None))
+        packets = needed_packets(packets, frame_seconds(stream), camera.every, not is_played)
+        # An MP4 may be turned, which only its own decoder learns.
+        if stream.codec_context.name in _LONE_CODECS and "mp4" not in container.format.name:
+            packets = self._without_lone_frames(stream, packets)
+        for _, frame in decoded_frames(stream, packets):
+            self._show(frame)
+
+    def _show(self, frame: av.VideoFrame | Callable[[], av.VideoFrame]) -> None:
+        self._last_frame, full_size = time.monotonic(), self._camera.crop is not None
+        self.newest.put(lambda: to_image(frame() if callable(frame) else frame, full_size))
+
+    def _without_lone_frames(
+        self, stream: VideoStream, packets: Iterator[TimedPacket]
+    ) -> Iterator[TimedPacket]:
+        """While key frames are all that is needed, each is decoded only if it comes to be judged.
+
+        The stream's own decoder, with the 7 MB that it keeps for 720p, is then never opened.
+        """
+        decoder, unsent, is_lone, untried = stream.codec_context, None, True, _TRIED_KEY_FRAMES
+        for timed in packets:
+            if not (packet := timed[1]).is_keyframe:
+                if unsent and packet.size:
+                    if decoder.is_open:
+                        decoder.flush_buffers()
+                    yield unsent
+                unsent, is_lone = None, False
+                yield timed
+            elif not is_lone:
+                is_lone = True
+                yield timed
+            else:
+                frame = partial(lone_frame, decoder.name, decoder.extradata, bytes(packet))
+                try:
+                    self._show(frame() if untried else frame)
+                except InputError:  # it refreshes its picture bit by bit
+                    yield timed
+                    yield from packets
+                    return
+                unsent, untried = timed, max(0, untried - 1)
 
     def _packets(self, container: InputContainer) -> Iterator[av.Packet]:
         index = container.streams.video[0].index
@@ -143,13 +191,4 @@ class _Reader(threading.Thread):
             due, previous = max(due + step, time.monotonic() - 0.5), now
             if (early := due - time.monotonic()) > 0.05:
                 self.stop.wait(early)
-            yield now, packet
-
-
-def _thinned(packets: Iterable[TimedPacket], seconds: float) -> Iterator[TimedPacket]:
-    """Of frames that each stand alone, few need decoding."""
-    due = 0.0
-    for now, packet in packets:
-        if time.monotonic() >= due or not packet.size:
-            due = time.monotonic() + seconds
             yield now, packet
