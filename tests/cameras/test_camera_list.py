@@ -285,6 +285,13 @@ def test_local_sources_are_found_beside_the_list_and_have_a_kind():
     assert "every" not in listed.cameras[0].model_fields_set
 
 
+def test_a_model_file_is_found_beside_the_list():
+    Path("site/fog").mkdir(parents=True)
+    Path("site/own.onnx").touch()
+    listed = read("url,models\nURL,fog;own.onnx\nURL,gone.onnx", "site/a.csv")
+    assert listed.cameras[0].models == ("fog", "site/own.onnx") and "line 3" in listed.problems[0]
+
+
 def test_names_are_unique_and_outlast_sorting_and_new_passwords():
     rows = [
         "1,Pass,URL", "2,Pass,URL", ",,http://u:SECRET@127.0.0.1/s.cgi?channel=1&pwd=SECRET",

@@ -25,7 +25,8 @@ _SOURCES = [
     ".*ur[li]|path|file|filename|folder",
 ]
 _SPELLINGS = {
-    "name": ["name", f"{_OF}name", "title|displayname|bezeichnung|nom|nombre|nome|naam|navn|namn", _OF],
+    "name": ["name", f"{_OF}name", "title|displayname|bezeichnung",
+             "nom|nombre|nome|naam|navn|namn", _OF],
     "id": ["id", f"{_OF}(id|no|nr|number)", "no|nr|number|objectid"],
     "place": [f"{_OF}?(location|locationname)", "description|standort"],
     "group": ["group|gruppe", "region(name)?", "district", "area", "county", "roadway(name)?",

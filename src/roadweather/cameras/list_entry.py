@@ -78,6 +78,8 @@ def _fields(entry: Entry, folder: Path) -> dict[str, Any]:
     for key, value in entry.fields.items():
         if isinstance(value, str) and key != "source":
             fields[key] = _value(key, value.strip(), folder)
+    if isinstance(fields.get("models"), list):
+        fields["models"] = [_model(name, folder) for name in fields["models"]]
     return {**fields, "name": fields.get("name") or name}
 
 
@@ -135,6 +137,15 @@ def _value(key: str, text: str, folder: Path) -> Any:
 def _names(text: str) -> list[str]:
     """Spaces part names, but not a path."""
     return [text.strip()] if re.search(r"[/.]", text) else text.split()
+
+
+def _model(name: Any, folder: Path) -> Any:
+    """A folder of pictures named `fog` is no model, so only what is written as a path is one."""
+    if not isinstance(name, str) or not re.search(r"[/\\.]", name):
+        return name
+    if not (path := _local(name, folder)).exists():
+        raise InputError("models: one is written as a path, but is not there")
+    return str(path)
 
 
 def _number(text: str) -> str | float:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _MOST_TITLE_ROWS = 50
+_MOST_CELLS = 10_000_000
 _MOST_UNPACKED = 4  # times the limit on a file's size
 
 
@@ -125,12 +126,17 @@ def _sheets(file: Path, data: bytes, max_bytes: int) -> list[tuple[str, list[Rec
                 for sheet in book.sheets_metadata
                 if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
             )
-            return [(sheet.name, _records(sheet, has_links)) for sheet in sheets]
+            return [(sheet.name, _records(file, sheet, has_links)) for sheet in sheets]
     except CalamineError as error:
         raise InputError(f"{file} is not a readable workbook: {error}") from None
 
 
-def _records(sheet: CalamineSheet, has_links: bool) -> list[Record]:
+def _records(file: Path, sheet: CalamineSheet, has_links: bool) -> list[Record]:
+    if (end := sheet.end) and (end[0] + 1) * (end[1] + 1) > _MOST_CELLS:
+        raise InputError(
+            f"{file}: the sheet {sheet.name} reaches row {end[0] + 1} and column {end[1] + 1}, "
+            f"past the limit of {_MOST_CELLS:,} cells"
+        )
     rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     if has_links and rows:
         for link in sheet.hyperlinks:

@@ -39,7 +39,8 @@ def checking(section: str, secret: bool = False) -> Iterator[None]:
         place = [part for part in first["loc"] if not secret or str(part).isidentifier()]
         key = ".".join(str(part) for part in (section, *place) if part != "")
         value = "" if secret or isinstance(first["input"], dict | list) else f"={first['input']}"
-        raise InputError(f"{key}{value}: {first['msg'].removeprefix('Value error, ')}") from None
+        complaint = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"{key}{value}: {complaint}" if key or value else complaint) from None
     except InputError:
         raise
     except (TypeError, ValueError) as error:
