@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from roadweather.media.parallel import usable_cores
 from roadweather.schema.errors import InputError, explain
 from roadweather.schema.secrets import without_addresses
 from roadweather.schema.text import show_progress
@@ -36,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _run_command(arguments: list[str]) -> None:
     import typer
 
+    # NumPy would start a thread for each core of the host, whatever a container's quota.
+    if usable_cores() != os.process_cpu_count() and "OMP_NUM_THREADS" not in os.environ:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(usable_cores()))
     from roadweather.cli.commands import app
 
     try:

@@ -11,10 +11,11 @@ from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import AvifImagePlugin, Image, ImageOps, UnidentifiedImageError
 from PIL.ExifTags import Base
 
 from roadweather.media.damage import check_tail, decode_jpeg
+from roadweather.media.parallel import usable_cores
 from roadweather.schema.errors import InputError
 
 Frame = NDArray[np.uint8]
@@ -33,6 +34,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF")
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1", b"ftyphevc")
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS rules
+AvifImagePlugin.DEFAULT_MAX_THREADS = usable_cores()
 
 
 def load_frame(source: ImageSource, size: int) -> Frame:
