@@ -45,7 +45,7 @@ def test_python_example(scene, capsys):
 
 def test_camera_example():
     Path("cameras.yaml").write_text(blocks("cameras.md", "yaml")[0])
-    assert [camera.every for camera in read_cameras(["cameras.yaml"], {})] == [1, 60]
+    assert [camera.every for camera in read_cameras(["cameras.yaml"], {}).cameras] == [1, 60]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -28,7 +28,7 @@ from roadweather.schema.storage import (
     write_json,
 )
 
-_LAYOUT = 2  # raise it when the loader or the files change
+_LAYOUT = 3  # raise it when the loader or the files change
 type _Decoded = tuple[Frame, np.ndarray, str, str | None]
 """A frame, its signature, its file's digest, and why it could not be read."""
 

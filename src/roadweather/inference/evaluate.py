@@ -14,7 +14,7 @@ from roadweather.inference.baseline import CameraBaseline
 from roadweather.inference.head_scores import Answers, head_scores
 from roadweather.inference.predictor import Outputs, Predictor
 from roadweather.inference.usability import why_unusable
-from roadweather.media.images import load_frame
+from roadweather.media.images import load_image, to_frame
 from roadweather.media.label_cells import Label
 from roadweather.media.label_table import Wanted, column_names, plain
 from roadweather.media.parallel import ordered_map
@@ -173,10 +173,11 @@ def _passes(
 ) -> Iterator[_Pass]:
     def run(sample: Sample) -> _Pass | dict[str, str]:
         try:
-            frame = load_frame(sample.path, predictor.card.frame_size)
+            image = load_image(sample.path, at_least=predictor.card.frame_size)
         except InputError as error:
             return {"path": str(sample.path), "error": str(error)}
-        return _Pass(sample, predictor.outputs(frame), not why_unusable(frame))
+        frame = to_frame(image, predictor.card.frame_size)
+        return _Pass(sample, predictor.outputs(frame), not why_unusable(frame, image.size))
 
     results = ordered_map(run, samples)
     for result in tqdm(results, total=len(samples), unit="photo", leave=False, disable=None):
