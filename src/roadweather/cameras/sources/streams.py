@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from contextlib import aclosing
 from functools import partial
+from itertools import dropwhile
 from typing import Protocol
 from urllib.parse import quote, urlsplit
 
@@ -129,6 +130,11 @@ class _Reader(threading.Thread):
             packets = self._played(packets)
         elif container.format.flags & av.format.Flags.no_timestamps.value:
             packets = ((time.monotonic(), packet) for _, packet in packets)
+        # What comes before the first key frame cannot be decoded. Some streams mark none.
+        end = time.monotonic() + _NO_PICTURE_FOR / 2
+        packets = dropwhile(
+            lambda each: not each[1].is_keyframe and time.monotonic() < end, packets
+        )
         packets = needed_packets(packets, frame_seconds(stream), camera.every, not is_played)
         # An MP4 may be turned, which only its own decoder learns.
         if stream.codec_context.name in _LONE_CODECS and "mp4" not in container.format.name:
