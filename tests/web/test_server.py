@@ -1,51 +1,46 @@
+"""Uploads and the guard."""
+
+import io
 import socket
-import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
 import pytest
+from PIL import Image
 
 from roadweather import Predictor
 from roadweather.media.drawing import jpeg_bytes
+from roadweather.schema.errors import InputError
 from roadweather.web.guard import MAX_UPLOAD_BYTES, MAX_UPLOADS
-from tests.helpers import COMMAND, background, browser_page, wait_for, write_video
+from roadweather.web.pages import tile_origin
+from tests.helpers import wait_for
+from tests.web.site import DEAD, camera, picture, running_site
 
 pytestmark = pytest.mark.xdist_group("server")
-HOSTILE = "<img src=x onerror=document.title='hacked'>"
 
 
-@contextmanager
-def serving(*words):
-    with background(
-        [*COMMAND, "serve", "--port", "0", *words],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    ) as process:
-        address = process.stderr.readline().split()[-1]
-        assert address.startswith("http://127.0.0.1:")
-        with httpx.Client(base_url=address, timeout=60) as client:
-            yield client
+@pytest.fixture
+def server(site):
+    return site.client
 
 
-@pytest.fixture(scope="module")
-def server(weather_run, fog_run, scene, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cameras")
-    write_video(folder / "road.mp4", [scene("snowy", n) for n in range(8)], rate=2)
-    (folder / "cameras.yaml").write_text(f'cameras:\n  "{HOSTILE}": road.mp4\n')
-    with serving(
-        "--model", weather_run, "--model", fog_run, "--cameras", folder / "cameras.yaml"
-    ) as client:
-        yield client
-
-
-def test_an_upload_gets_the_row_that_predict_gives(server, weather_run, scene):
-    photo = jpeg_bytes(scene("rainy", size=(1280, 720)))
+def test_an_upload_gets_the_row_that_predict_gives(server, scene):
+    photo = jpeg_bytes(scene("snowy", size=(1280, 720)))
     row = server.post("/predict", files={"file": ("a.jpg", photo)}).json()
-    assert row == Predictor(weather_run).predict(photo).to_dict() | {"path": "a.jpg"}
-    assert 'label="rainy"' in server.get("/metrics").text
+    assert row == Predictor("weather").predict(photo).to_dict() | {"path": "a.jpg"}
+    assert 'label="snowy"' in server.get("/metrics").text
     assert server.get("/health").json()["status"] == "ok"
     assert "multipart/form-data" in server.get("/openapi.json").text
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "HEIF"])
+def test_a_preview_is_a_small_jpeg_of_what_browsers_cannot_show(server, scene, kind):
+    pytest.importorskip("pillow_heif").register_heif_opener()
+    size = (1280, 720) if kind == "TIFF" else (128, 72)
+    scene(size=size).save(file := io.BytesIO(), kind)
+    preview = Image.open(io.BytesIO(server.post("/preview", files={"file": file}).content))
+    assert (preview.format, preview.width) == ("JPEG", min(640, size[0]))
+    assert "not an image" in server.post("/preview", files={"file": b"text"}).json()["detail"]
 
 
 def test_bad_requests_get_a_4xx_with_the_cause(server, scene):
@@ -88,34 +83,60 @@ def test_overload_gets_a_503_and_passes(server, scene):
     wait_for(lambda: server.post("/predict", **upload).status_code == 200, 20)
 
 
-def test_token(cli, weather_run):
+def test_other_sites_may_not_post(site):
+    cases = [
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Sec-Fetch-Site": "same-site"}, 403),
+        ({"Origin": "http://elsewhere.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Origin": site.url}, 200),
+        ({"Origin": "https://proxy.example", "Sec-Fetch-Site": "same-origin"}, 200),
+    ]
+    for headers, status in cases:
+        response = site.client.post("/preview", files={"file": picture()}, headers=headers)
+        assert response.status_code == status, headers
+
+
+def test_without_the_token_only_the_page_and_a_nameless_health_are_served(cli):
     assert "needs a token" in cli("serve", "--host", "0.0.0.0", "--model", "none", code=1).err
-    with serving("--model", weather_run, "--token", "sesame") as client:
-        for token, status in (("wrong", 401), ("sesame", 200)):
+    with running_site(token="sesame") as site:
+        site.show(camera("summit", DEAD, reason="refused"), camera("bridge"))
+        site.fleet.problems = ["cameras.csv, row 3: summit has no source"]
+        paths = site.client.get("/openapi.json", headers={"Authorization": "Bearer sesame"}).json()
+        private = [*paths["paths"].keys() - {"/health"}, "/wall", "/wall/camera", "/openapi.json"]
+        for path in private:
+            response = site.client.get(path, headers={"Authorization": "Bearer wrong"})
+            assert response.status_code == 401, path
+        for path in ("/", "/static/main.js", "/health"):
+            response = site.client.get(path)
+            assert (response.status_code, "summit" in response.text) == (200, False)
+        assert site.client.get("/static/..%2Fcameras/history").status_code == 404
+        for path in ("/cameras", "/health"):
             assert (
-                client.get("/cameras", headers={"Authorization": f"Bearer {token}"}).status_code
-                == status
+                "summit" in site.client.get(path, headers={"Authorization": "Bearer sesame"}).text
             )
 
 
-def test_page_in_chromium(server, weather_run, scene):
-    with browser_page() as page:
-        requested = []
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(str(server.base_url))
-        page.set_input_files(
-            "#file",
-            {
-                "name": f"{HOSTILE}.jpg",
-                "mimeType": "image/jpeg",
-                "buffer": jpeg_bytes(scene("rainy")),
-            },
-        )
-        page.wait_for_selector("#results .block")
-        assert page.locator("#results .block").count() == 9
-        assert "rainy" in page.locator("#results .verdict").first.inner_text()
-        page.wait_for_selector(f"#cameras :text('{weather_run}: snowy')")
-        assert page.locator("#cameras h3").inner_text() == HOSTILE
-        assert page.locator("#cameras img").evaluate("image => image.naturalWidth") == 256
-        assert page.title() == "roadweather"
-        assert all(str(server.base_url) in url for url in requested)
+def test_the_page_may_load_nothing_from_elsewhere_and_run_no_inline_script(server):
+    page = server.get("/")
+    policy = page.headers["Content-Security-Policy"]
+    assert policy.startswith("default-src 'self';")
+    assert "unsafe" not in policy and "http" not in policy
+    assert server.get("/", headers={"If-None-Match": page.headers["ETag"]}).status_code == 304
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "tiles.example/{z}/{x}/{y}.png",
+        "https://tiles.example/{z}/{x}.png?key=SECRET",
+        "https://{s}.tiles.example/{z}/{x}/{y}.png",
+        "https://user:SECRET@tiles.example/{z}/{x}/{y}.png",
+        "https://tiles.example; script-src */{z}/{x}/{y}",
+        "https://tiles.example:99999/{z}/{x}/{y}",
+    ],
+)
+def test_a_bad_tile_pattern_is_refused_without_being_quoted(pattern):
+    with pytest.raises(InputError, match="--tiles must look like") as refusal:
+        tile_origin(pattern)
+    assert "SECRET" not in str(refusal.value)

@@ -1,19 +1,20 @@
 """Past events and their pictures."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import Response
 
 from roadweather.schema.status import FleetStatus
+from roadweather.sinks.rules import seconds_in
 from roadweather.web.archive import Archive
 from roadweather.web.cameras import camera_named
 from roadweather.web.turns import json_list
 
 _DEFAULT_LIMIT, _LARGEST_LIMIT = 10_000, 50_000
-Time = Annotated[str | None, Query(description="ISO 8601. Without a zone it is the server's.")]
+Time = Annotated[str | None, Query(description="ISO 8601, or an age such as 90m or 7d.")]
 Limit = Annotated[int, Query(ge=1, le=_LARGEST_LIMIT, description="The newest are kept.")]
 
 
@@ -59,7 +60,11 @@ def _time(name: str, text: str | None) -> datetime | None:
     if not text:
         return None
     try:
+        if text[-1].isalpha() and (age := seconds_in(text)) is not None:
+            return datetime.now(UTC) - timedelta(seconds=age)
         # A zone's plus sign arrives as a space, unless the client has encoded it.
         return datetime.fromisoformat(re.sub(r"(:[\d.]+) (?=\d)", r"\1+", text)).astimezone(UTC)
     except ValueError, OverflowError:
-        raise HTTPException(422, f"`{name}` must be a time such as 2027-01-04T06:00Z") from None
+        raise HTTPException(
+            422, f"`{name}` must be a time such as 2027-01-04T06:00Z or 7d"
+        ) from None

@@ -48,7 +48,9 @@ def condition_of(camera: CameraStatus) -> Condition:
         return Condition("no_signal", None)
     if camera.has_ended:
         return Condition("ended", None)
-    dated = [(each.since, each.head) for at, each in heads if at == worst and each.since is not None]
+    dated = [
+        (each.since, each.head) for at, each in heads if at == worst and each.since is not None
+    ]
     if worst != "normal":
         return Condition(worst, min((since for since, _ in dated), default=None))
     # All is normal only since the last head became so. Nightfall does not count.

@@ -1,7 +1,6 @@
 """Prometheus' metrics."""
 
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
@@ -27,7 +26,7 @@ def routes(registry: CollectorRegistry, fleet: FleetStatus, sinks: Sinks) -> API
     # The library would write the samples of a large fleet in one go, which takes a second.
     async def text() -> AsyncIterator[bytes]:
         yield generate_latest(registry)
-        cameras, outputs = fleet.cameras.values(), _by_distinct_name(sinks.statuses()).items()
+        cameras, outputs = fleet.cameras.values(), sinks.statuses()
         gauges: list[tuple[str, str, Iterable[Any], Callable[[Any], Iterable[_Sample]]]] = [
             ("camera_state", "1 for the state now", cameras, _states),
             ("camera_up", "1 if it delivers usable pictures", cameras, _is_up),
@@ -75,19 +74,9 @@ def _age(started: float, camera: CameraStatus) -> Iterator[_Sample]:
         yield {"camera": camera.name}, round(max(0, time.time() - moment), 1)
 
 
-def _backlog(named: tuple[str, SinkStatus]) -> Iterator[_Sample]:
-    yield {"sink": named[0]}, named[1].backlog
+def _backlog(sink: SinkStatus) -> Iterator[_Sample]:
+    yield {"sink": sink.name}, sink.backlog
 
 
-def _works(named: tuple[str, SinkStatus]) -> Iterator[_Sample]:
-    yield {"sink": named[0]}, named[1].problem is None
-
-
-def _by_distinct_name(sinks: Iterable[SinkStatus]) -> dict[str, SinkStatus]:
-    """Two sinks may differ only in their secrets, and Prometheus refuses a repeated series."""
-    seen: Counter[str] = Counter()
-    named = {}
-    for sink in sinks:
-        seen[sink.name] += 1
-        named[sink.name + f" ({seen[sink.name]})" * (seen[sink.name] > 1)] = sink
-    return named
+def _works(sink: SinkStatus) -> Iterator[_Sample]:
+    yield {"sink": sink.name}, sink.problem is None

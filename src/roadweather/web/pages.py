@@ -22,7 +22,8 @@ _TILES = re.compile(r"(https?://[a-z0-9.-]+(:\d{1,5})?)/\S+", re.IGNORECASE | re
 def tile_origin(tiles: str) -> str:
     """The server of a tile pattern. The message leaves the pattern out, as it may hold a key."""
     match = _TILES.fullmatch(tiles)
-    if not match or set(re.findall(r"\{(.*?)\}", tiles)) != {"x", "y", "z"}:
+    is_port = match and int((match[2] or ":1")[1:]) < 2**16
+    if not (match and is_port) or set(re.findall(r"\{(.*?)\}", tiles)) != {"x", "y", "z"}:
         raise InputError(
             "--tiles must look like https://HOST/{z}/{x}/{y}.png, "
             "with no other placeholder and no user or password"
