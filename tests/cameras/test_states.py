@@ -105,3 +105,12 @@ def test_any_past_ends_in_the_state_of_lasting_sure_verdicts(past, pace, hold):
 def test_no_alarm_comes_without_a_sure_verdict(past, pace):
     doubtful = [(label, min(value, 0.79), count) for label, value, count in past]
     assert "foggy" not in states(*doubtful, pace=pace)
+
+
+def test_a_pace_that_was_only_learnt_does_not_spare_a_picture_its_hold():
+    tracker, found = StateTracker(7, 0.8, alarm="foggy"), []
+    for now, label in [(0, "clear"), (60, "clear"), (120, "foggy"), (122, "clear"), (180, "foggy")]:
+        tracker.update(Answer("ok", label, 1), now, 60, is_paced=False)
+        found.append(tracker.state)
+    tracker.repeat(187, 60)
+    assert (found, tracker.state) == ([None, "clear", "clear", "clear", "clear"], "foggy")

@@ -23,7 +23,7 @@ class FreezeDetector:
 
     def __init__(self) -> None:
         self._anchor: np.ndarray = np.zeros(0)
-        self._previous = self._anchor
+        self._previous: np.ndarray = self._anchor
         self._touched = np.zeros((_CELLS, _CELLS), bool)
         self._lived, self._stirred = 0.0, -math.inf
         self._quality: int | None = None

@@ -17,7 +17,8 @@ _IN_PLACE = np.ix_([-1, 0, 1], [-1, 0, 1])  # a mast sways
 _FAINT = 0.05  # an edge with less contrast counts for little
 _BETTER = 1.4
 _DARK = 50  # the mean grey level below which lamps are all there is to see
-_LOOK_SECONDS, _LOOKS_KEPT = 60.0, 1000
+_LOOK_SECONDS, _SUSPICIOUS_SECONDS = 300.0, 60.0  # a look costs a tenth of a verdict
+_LOOKS_KEPT = 500
 _STRANGE_LOOKS, _STRANGE_SECONDS = 3, 300.0  # a lorry that stops in front is not a move
 
 
@@ -34,7 +35,8 @@ class Outline:
 
     def has_moved(self, frame: np.ndarray, now: float) -> bool:
         """True once for each move, when several pictures have shown the same new view."""
-        if self._looked is not None and abs(now - self._looked) < _LOOK_SECONDS:
+        rest = _SUSPICIOUS_SECONDS if self._strange_looks else _LOOK_SECONDS
+        if self._looked is not None and abs(now - self._looked) < rest:
             return False
         self._looked = now
         if (edges := _edges(frame)) is None:

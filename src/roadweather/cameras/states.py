@@ -64,9 +64,17 @@ class StateTracker:
         return latest.confidence >= latest.bar or self.state in (None, NO_SIGNAL)
 
     def update(
-        self, answer: Answer | None, now: float, pace: float, is_twilight: bool = False
+        self,
+        answer: Answer | None,
+        now: float,
+        pace: float,
+        is_twilight: bool = False,
+        is_paced: bool = True,
     ) -> None:
-        """A new picture. None, or an unusable one, counts toward `no_signal`."""
+        """A new picture. None, or an unusable one, counts toward `no_signal`.
+
+        Unless `is_paced`, `pace` is a guess, and the picture may be gone in a moment.
+        """
         if answer is None or answer.label is None:
             vote = _Vote(now, NO_SIGNAL, 1.0, 0.0)
         else:
@@ -78,7 +86,9 @@ class StateTracker:
         if len(self._votes) >= _LEAST_VOTES and (is_full or self._is_open):
             self._count(now, pace, may_doubt=is_full)
         # A slow camera's picture will last for `hold`. An unusable one gets a second look.
-        if pace >= max(self._hold, _SLOW) and (vote.label != NO_SIGNAL or self._run < now):
+        will_last = is_paced and vote.label != NO_SIGNAL
+        has_lasted = now > self._run and now - self._run >= self._hold
+        if pace >= max(self._hold, _SLOW) and (will_last or has_lasted):
             self._trust_latest(now, pace)
 
     def repeat(self, now: float, pace: float) -> None:

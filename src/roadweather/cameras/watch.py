@@ -134,6 +134,7 @@ class CameraWatch:
         # A still with a new time stamp has had its vote. Frames of quiet video look as alike.
         is_repeat = verdict.still_for > 0 and not self._is_video and not status.reason
         is_twilight = verdict.is_twilight and self.camera.min_confidence is None
+        is_paced = pace <= 2 * self.camera.every or not self.camera.is_live
         status.verdicts += verdict.picture is not None
         status.reason, self._last_reason = verdict.reason, verdict.reason or self._last_reason
         for tracker, head, answer in zip(
@@ -142,7 +143,7 @@ class CameraWatch:
             if is_repeat and answer and head.latest and answer.label == head.latest.label:
                 tracker.repeat(now, pace)
             else:
-                tracker.update(answer, now, pace, is_twilight)
+                tracker.update(answer, now, pace, is_twilight, is_paced)
             head.latest = answer
 
     def _see_again(self, pace: float) -> None:
