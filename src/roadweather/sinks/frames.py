@@ -1,16 +1,15 @@
 """A folder with the frame behind each event."""
 
-import logging
 import re
 import uuid
 from collections import deque
 from datetime import UTC, datetime
 from pathlib import Path
 
+from roadweather.schema.errors import InputError
 from roadweather.schema.event import Event
 from roadweather.schema.storage import write_bytes
-
-log = logging.getLogger(__name__)
+from roadweather.sinks.notices import Notices, Problem
 
 
 class FrameArchive:
@@ -18,7 +17,10 @@ class FrameArchive:
 
     _NAME = re.compile(r"event-\d{8}T\d{12}-.*-[0-9a-f]{6}\.jpg")
 
-    def __init__(self, folder: Path, megabytes: float) -> None:
+    def __init__(self, folder: Path, megabytes: float, notices: Notices) -> None:
+        if not megabytes >= 0:
+            raise InputError("--max-megabytes must be a number that is not negative")
+        self.problem = Problem("frames", notices)
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._cap = folder, megabytes * 1e6
         own = sorted(file for file in folder.iterdir() if self._NAME.fullmatch(file.name))
@@ -40,8 +42,9 @@ class FrameArchive:
                 oldest.unlink(missing_ok=True)
             write_bytes(file, content)
         except OSError as error:  # a full disk must not end the alarms
-            log.warning("The event's frame was not saved: %s", error.strerror)
+            self.problem.set(f"they are not saved: {error.strerror}")
             return None
+        self.problem.clear()
         self._files.append((file, len(content)))
         self._size += len(content)
         return file

@@ -1,58 +1,71 @@
-"""Events posted to a URL."""
+"""JSON posted to a URL."""
 
-import logging
-import queue
-import re
-import threading
-from typing import Any
+import asyncio
+from base64 import b64encode
+from urllib.parse import quote
+from urllib.request import getproxies, proxy_bypass
 
-import httpx
-from tenacity import Retrying, retry_if_result, stop_after_attempt, wait_exponential
+import aiohttp
+from yarl import URL
 
 from roadweather.schema.errors import InputError
+from roadweather.schema.secrets import host_and_port, split_credentials
+from roadweather.sinks.network import cause_of, tls_context
+from roadweather.sinks.target import Failure, Message, Target
 
-log = logging.getLogger(__name__)
-_TIMEOUT, _BACKLOG = 5.0, 1000
+_DEADLINE, _LONGEST_PAUSE = 5.0, 300
+# These are about the message. Any other status, such as 401 or 404, can be mended at the target.
+_REFUSALS = {400, 406, 409, 413, 415, 422}
 
 
-class Webhook:
-    """Posts events in order from its own thread. Its URL may hold a token, so it is never shown."""
-
-    def __init__(self, url: str) -> None:
-        if not re.match(r"https?://[^/\s]+\S*$", url):
-            raise InputError("--webhook needs an http:// or https:// URL")
-        self._url = url
-        self._backlog: queue.Queue[dict[str, Any] | None] = queue.Queue()
-        self._thread = threading.Thread(target=self._deliver, daemon=True)
-        self._thread.start()
-
-    def send(self, record: dict[str, Any]) -> None:
-        if self._backlog.qsize() < _BACKLOG:
-            self._backlog.put(record)
-        else:
-            log.warning("The webhook is %d events behind; one was dropped.", _BACKLOG)
-
-    def close(self, patience: float = 12) -> None:
-        self._backlog.put(None)
-        self._thread.join(patience)
-        if self._thread.is_alive():
-            log.warning("The webhook did not take the last events in time.")
-
-    def _deliver(self) -> None:
-        retrying = Retrying(
-            retry=retry_if_result(bool),
-            stop=stop_after_attempt(4),
-            wait=wait_exponential(0.5, exp_base=4),
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        with httpx.Client(timeout=_TIMEOUT) as client:
-            for record in iter(self._backlog.get, None):
-                if failure := retrying(self._post, client, record):
-                    log.warning("The webhook missed an event: %s", failure)
-
-    def _post(self, client: httpx.Client, record: dict[str, Any]) -> str | None:
+class Webhook(Target):
+    def __init__(self, url: str, name: str) -> None:
+        super().__init__(url, name)
+        address, user, password = split_credentials(url)
         try:
-            with client.stream("POST", self._url, json=record) as response:
-                return None if response.is_success else f"HTTP status {response.status_code}"
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            return type(error).__name__
+            self._address = URL(address)
+            is_whole = host_and_port(url) and address.isprintable() and " " not in address
+            if self._address.scheme not in ("http", "https") or not is_whole:
+                raise ValueError
+        except ValueError:
+            raise InputError("needs an http:// or https:// URL") from None
+        self._headers = {"Content-Type": "application/json", "User-Agent": "roadweather"}
+        if user is not None:
+            login = f"{user}:{password or ''}".encode(errors="surrogateescape")
+            self._headers["Authorization"] = f"Basic {b64encode(login).decode()}"
+        proxies = {} if proxy_bypass(self._address.authority) else getproxies()
+        proxy = proxies.get(self._address.scheme) or proxies.get("all")
+        self._proxy = f"http://{proxy}" if proxy and "://" not in proxy else proxy
+        self._session: aiohttp.ClientSession | None = None
+
+    async def send(self, message: Message) -> Failure | None:
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                ssl=tls_context() if self._address.scheme == "https" else True, keepalive_timeout=2
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+        try:
+            async with (
+                asyncio.timeout(_DEADLINE),
+                self._session.post(
+                    self._address,
+                    data=message.body.encode(),
+                    headers=self._headers | {"Idempotency-Key": quote(message.id)},
+                    proxy=self._proxy,
+                    allow_redirects=False,
+                ) as response,
+            ):
+                status, pause = response.status, response.headers.get("Retry-After", "")[:9]
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            return Failure(cause_of(error))
+        if 200 <= status < 300:
+            return None
+        wait = min(int(pause), _LONGEST_PAUSE) if pause.isdecimal() else 0
+        advice = "; give the address that it redirects to" if 300 <= status < 400 else ""
+        return Failure(f"HTTP status {status}{advice}", status in _REFUSALS, wait)
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
