@@ -62,12 +62,14 @@ def _print(pages: Iterable[list[dict[str, Any]]], form: Format, columns: list[st
         elif form is Format.csv:
             print(csv_text(_cells(record, columns) for record in page), end="")
         else:
-            rows = [
-                ["-" if (v := each.get(key)) is None else v for key in columns] for each in page
-            ]
+            rows = [[_shown(record.get(key)) for key in columns] for record in page]
             print(aligned([columns, *rows]))
         count += len(page)
     return count
+
+
+def _shown(value: object) -> object:
+    return "-" if value is None else value
 
 
 def _cells(record: dict[str, Any], columns: list[str]) -> list[Any]:

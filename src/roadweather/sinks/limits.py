@@ -30,7 +30,7 @@ class Limits:
 class Pruner:
     def __init__(self, database: Database, limits: Limits) -> None:
         self._database, self._limits = database, limits
-        self._next = 0.0
+        self._next = self._next_count = self._kept = 0.0
         self._has_forgotten = False
 
     def prune(self, has_grown: bool) -> None:
@@ -90,11 +90,14 @@ class Pruner:
         return rows
 
     def _kept_bytes(self) -> float:
-        columns = {"outbox": "body", "notes": "value", "corrections": "picture"}
-        return sum(
-            self._sum(f"SELECT total(length({column}) + {_INDEX_BYTES}) FROM {table}")
-            for table, column in columns.items()
-        )
+        if (now := time.monotonic()) >= self._next_count:
+            columns = {"outbox": "body", "notes": "value", "corrections": "picture"}
+            self._next_count = now + _EVERY
+            self._kept = sum(
+                self._sum(f"SELECT total(length({column}) + {_INDEX_BYTES}) FROM {table}")
+                for table, column in columns.items()
+            )
+        return self._kept
 
     def _sum(self, query: str) -> float:
         return sum(value for (value,) in self._database.read(query))

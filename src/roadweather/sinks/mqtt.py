@@ -137,7 +137,10 @@ class Mqtt(Target):
             # The will of an earlier connection can come late.
             if message.payload == b"offline" and not message.retain and self._link:
                 self._mark(topic)
-        elif message.retain and topic not in self._states and topic not in self._sensors:
+        elif topic in self._states or topic in self._sensors:
+            if not message.payload:  # a second program with this node's name has removed it
+                self._mark(topic)
+        elif message.retain:
             if self._leftovers is None:
                 self._mark(topic)
             else:

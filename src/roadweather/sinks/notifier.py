@@ -21,7 +21,9 @@ _TYPES = {"alarm": "warning", "all_clear": "success", "test": "info"}
 _HTTP_STATUS = re.compile(r"(?:error|status)[=: ]+([45]\d\d)\b", re.I)
 _SMTP_STATUS = re.compile(r"(?:\(|was refused: )([45]\d\d)[, ]")
 
-logging.getLogger("apprise").propagate = False  # its lines quote addresses and tokens
+# Its lines quote addresses and tokens, so they are searched for a status but never shown.
+logging.getLogger("apprise").propagate = False
+logging.getLogger("apprise").setLevel(logging.DEBUG)
 
 
 class Notifier(Target):
@@ -74,7 +76,15 @@ class Notifier(Target):
             )
         finally:
             _THREADS.release()
-        return None if result else _failure("\n".join(entry.message for entry in result.logs()))
+        if result:
+            return None
+        # The other lines of debugging quote the message, in which a name may look like a status.
+        lines = (
+            entry.message
+            for entry in result.logs()
+            if entry.level != "DEBUG" or entry.message.startswith("Socket Exception")
+        )
+        return _failure("\n".join(lines))
 
 
 def _encoded(url: str) -> str:

@@ -38,6 +38,8 @@ class Outbox:
         self._unstored: dict[str, Message] = {}
         self._handed: set[str] = set()
         """Given to the courier, and perhaps still in the table."""
+        self._in_doubt: set[str] = set()
+        """To be stored again, but perhaps rescued from the old file too."""
         self._sent: list[str] = []
         self._refused: deque[tuple[Message, str]] = deque(maxlen=_WINDOW)
         self._loss, self._loss_until = "", 0.0
@@ -74,7 +76,7 @@ class Outbox:
             if refusal:
                 self._refused.append((message, refusal))
                 self._lose(f"it refused an alarm ({refusal})", f" with the id {message.id}")
-            if is_stored:
+            if is_stored or message.id in self._in_doubt:
                 self._sent.append(message.id)
             else:
                 self._handed.discard(message.id)
@@ -96,11 +98,12 @@ class Outbox:
     def settle(self) -> None:
         """What `write` wrote is on the disk now."""
         self._handed.difference_update(self._sent)
-        self._unstored, self._sent = {}, []
+        self._unstored, self._in_doubt, self._sent = {}, set(), []
         self._refused.clear()
 
     def store_again(self) -> None:
-        self._unstored = {message.id: message for message in self.ready.copy()} | self._unstored
+        again = {message.id: message for message in self.ready.copy()}
+        self._unstored, self._in_doubt = again | self._unstored, set(again)
         self._next_look = 0
 
     def refill(self) -> bool:

@@ -115,6 +115,9 @@ class Sinks:
             for name, camera in status.cameras.items()
             if not camera.is_live and not self._takes_replays
         )
+        has_live = any(camera.is_live for camera in status.cameras.values())
+        if has_live and not self._live.database.folder:
+            self._notices.say("Warning: a restart is needed to store the live cameras' events.")
         self._rulebook.set_cameras(FleetStatus(dict(status.cameras), list(status.problems)))
         self._inbox.wake()
 
