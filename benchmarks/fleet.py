@@ -42,19 +42,19 @@ def _fleet(count: int, hung: int, period: float) -> Rows:
         with running_server("--model", "road", "--cameras", listed) as (port, process):
             first_round = _sample(process, 1.15 * period)
             httpx.get(f"{address}/gaps")
-            before, start = sum(verdicts(port)), time.monotonic()
+            end = time.monotonic() + 2 * period
+            before = sum(verdicts(port))
             process.cpu_percent()
-            samples = np.vstack([first_round, _sample(process, 2 * period)])
+            samples = np.vstack([first_round, _sample(process, end - time.monotonic())])
             cores = process.cpu_percent() / 100
             judged = sum(verdicts(port)) - before
-            due = (count - hung) * (time.monotonic() - start) / period
             gaps = np.array(httpx.get(f"{address}/gaps").json())
     megabytes, threads = samples.max(axis=0)
     on_time = np.mean(gaps <= _ON_TIME * period)
     columns = {
         "720p snapshot cameras, all heads": f"{count:,}",
         "hanging": f"{hung:,}",
-        "pictures judged": f"{min(1, judged / due):.1%}",
+        "pictures judged": f"{min(1, judged / (2 * (count - hung))):.1%}",
         f"within {(_ON_TIME - 1) * period:.0f} s of due": f"{on_time:.1%}",
         "cores used": f"{cores:.2f}",
         "peak MB": f"{megabytes:.0f}",

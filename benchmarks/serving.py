@@ -1,5 +1,6 @@
 """The server under 16 clients, and under many cameras. All traffic stays on loopback."""
 
+import json
 import re
 import selectors
 import shutil
@@ -12,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from itertools import cycle
 from pathlib import Path
+from urllib.request import urlopen
 
 import av
 import httpx
@@ -62,8 +64,8 @@ def running_server(
 
 
 def verdicts(port: int) -> list[int]:
-    cameras = httpx.get(f"http://127.0.0.1:{port}/cameras", timeout=120).json()
-    return [camera["verdicts"] for camera in cameras]
+    with urlopen(f"http://127.0.0.1:{port}/cameras") as answer:
+        return [camera["verdicts"] for camera in json.load(answer)]
 
 
 def _upload_rate(port: int, folder: Path) -> float:

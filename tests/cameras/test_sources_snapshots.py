@@ -57,6 +57,7 @@ def plain(request):
 @pytest.mark.parametrize(
     ("validator", "condition"),
     [('ETag: "1"', "if-none-match"), (f"Last-Modified: {http_date(5)}", "if-modified-since")],
+    ids=["tag", "date"],
 )
 @asynchronous
 async def test_a_picture_is_fetched_once_and_then_asked_for_conditionally(validator, condition):

@@ -71,13 +71,23 @@ CLIPS = [
 
 
 @pytest.mark.parametrize(("name", "options"), CLIPS)
-@pytest.mark.parametrize("every", [1, 5])
+@pytest.mark.parametrize("every", [1, 5, 60])
 def test_a_cut_off_file_gives_its_frames_and_then_says_where_it_broke(name, options, every):
     whole, times = write_clip(name, **options).read_bytes(), []
     Path(name).write_bytes(whole[: len(whole) * 2 // 3])
     with pytest.raises(InputError, match=r"breaks off at [4-7]\.\d s"):
         times.extend(seconds for seconds, _ in file_frames(Path(name), every))
     assert times[0] == 0
+
+
+def test_a_file_cut_within_its_second_key_frame_still_gives_the_first():
+    whole, times = write_clip("a.mp4", movflags="faststart").read_bytes(), []
+    with av.open("a.mp4") as container:
+        _, second, *_ = (packet.pos for packet in container.demux() if packet.is_keyframe)
+    Path("a.mp4").write_bytes(whole[: second + 50])
+    with pytest.raises(InputError, match="breaks off"):
+        times.extend(seconds for seconds, _ in file_frames(Path("a.mp4"), 10))
+    assert times == [0]
 
 
 def test_a_file_whose_second_half_is_zeros_breaks_off():

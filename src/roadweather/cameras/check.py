@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import aclosing, nullcontext, suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
 from roadweather.cameras.camera import Camera
@@ -13,13 +13,12 @@ from roadweather.cameras.judge import Judge
 from roadweather.cameras.sources.feed import Feed
 from roadweather.cameras.sources.opening import Sources
 from roadweather.cameras.sources.readings import Picture, Trouble
-from roadweather.cameras.sources.urls import StreamFeed
 from roadweather.media.parallel import usable_cores
 from roadweather.schema.errors import InputError, explain
 from roadweather.schema.status import CameraStatus, FleetStatus, HeadStatus
 
 _VIDEO_EVERY = 10.0  # seconds, at which most files are decoded by their key frames alone
-_STREAMS_AT_ONCE = 32  # each has a thread and a decoder
+_AT_ONCE = 128  # any of them may turn out to be a stream, with a thread and a decoder
 
 
 @dataclass(frozen=True)
@@ -32,16 +31,15 @@ class Finding:
 
 async def check_cameras(cameras: Sequence[Camera], models: Models) -> list[Finding]:
     """In the order of `cameras`. They are tried side by side."""
-    streams = asyncio.Semaphore(_STREAMS_AT_ONCE)
+    places = asyncio.Semaphore(_AT_ONCE)
 
     async def check(camera: Camera) -> Finding:
         if camera.kind == "video":  # read to its end, to see whether it is whole
             camera = camera.model_copy(update={"every": _VIDEO_EVERY})
-        async with aclosing(sources.follow(camera)) as feed:
+        async with places, aclosing(sources.follow(camera)) as feed:
             try:
                 judge = Judge(camera, models.channels(camera))
-                async with streams if isinstance(feed, StreamFeed) else nullcontext():
-                    problem = await _problem(feed, judge, workers)
+                problem = await _problem(feed, judge, workers)
             except (InputError, OSError) as error:
                 problem = explain(error)
         return Finding(camera.name, feed.kind, problem)

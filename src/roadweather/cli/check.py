@@ -30,6 +30,7 @@ def check(
     from roadweather.cameras.camera_list import read_cameras
     from roadweather.cameras.channels import Models
     from roadweather.cameras.check import Finding, check_cameras, fleet_of
+    from roadweather.sinks.rulebook import misfits
     from roadweather.sinks.rules import read_rules
 
     listed = read_cameras(sources, {})
@@ -39,10 +40,11 @@ def check(
     good = sum(not each.problem for each in findings)
     log.info("%d of %d cameras are fine.", good, len(findings) + len(listed.problems))
     try:
-        read_rules(listed.alerts, fleet_of(listed.cameras, opened))
+        rules, fleet = read_rules(listed.alerts), fleet_of(listed.cameras, opened)
+        others = [misfit.text for misfit in misfits(rules, fleet)]
     except InputError as error:
-        findings.append(Finding(None, None, str(error)))
-    findings += [Finding(None, None, problem) for problem in listed.problems]
+        others = [str(error)]
+    findings += [Finding(None, None, problem) for problem in listed.problems + others]
     if as_json:
         print("\n".join(json.dumps(asdict(each)) for each in findings))
     else:

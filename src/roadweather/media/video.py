@@ -47,11 +47,17 @@ def file_frames(path: Path, every: float) -> Generator[TimedFrame]:
     reached, is_cut = None, False
 
     def read(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
+        """Without a last packet that is cut short, whose error would cost frames before it."""
         nonlocal is_cut
+        corrupt: list[av.Packet] = []
         try:
             for packet in packets:
-                is_cut = packet.is_corrupt if packet.size else is_cut
-                yield packet
+                if packet.size:
+                    yield from corrupt
+                    corrupt = [packet] if packet.is_corrupt else []
+                if not packet.is_corrupt:
+                    yield packet
+            is_cut = bool(corrupt)
         except av.FFmpegError:
             is_cut = True
             yield av.Packet()  # flushes the decoder
