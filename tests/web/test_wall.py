@@ -192,7 +192,7 @@ def test_the_map_places_cameras_and_takes_tiles_only_from_the_named_server(page)
         assert first["x"] > both["x"] and first["y"] < both["y"]
         expect(page.locator("#map-note")).to_contain_text("1 camera without a position")
         expect(page.locator("#map-tiles img").first).to_have_js_property("naturalWidth", 160)
-        page.get_by_role("button", name="2 cameras;").click()
+        page.get_by_role("button", name="2 cameras,").click()
         # The tile of the Web Mercator scheme that holds the mast.
         wait_for(lambda: page.evaluate("1") and "/18/137625/74647.jpg" in asked)
         page.get_by_role("button", name="up. Normal").click()

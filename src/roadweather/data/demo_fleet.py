@@ -17,7 +17,7 @@ CYCLE_SECONDS = 120.0
 _FOG_SECONDS, _FOG_FADE = 55.0, 8.0
 _OUTAGE = (15.0, 95.0)
 _WIDTH, _HEIGHT = 640, 360
-_AIRLIGHT = np.float32([200, 203, 207])
+_AIRLIGHT = np.array([200, 203, 207], np.float32)
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ def _time(name: str, text: str | None) -> datetime | None:
         if text[-1].isalpha() and (age := seconds_in(text)) is not None:
             return datetime.now(UTC) - timedelta(seconds=age)
         # A zone's plus sign arrives as a space, unless the client has encoded it.
-        return datetime.fromisoformat(re.sub(r"(:[\d.]+) (?=\d)", r"\1+", text)).astimezone(UTC)
+        moment = datetime.fromisoformat(re.sub(r"(:[\d.]+) (?=\d)", r"\1+", text))
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     except ValueError, OverflowError:
         raise HTTPException(
             422, f"`{name}` must be a time such as 2027-01-04T06:00Z or 7d"

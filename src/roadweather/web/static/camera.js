@@ -82,7 +82,7 @@ function showNow(camera) {
   setText($("camera-level"), headline(camera.level, camera.states));
   setText(note, pictureNote(camera));
   image.hidden = $("correct").disabled = !camera.picture;
-  $("blocks-choice").hidden = !byBlock;
+  $("blocks-choice").hidden = !byBlock || pictureNote(camera) !== "";
   $("camera-blocks").replaceChildren(showsBlocks ? blocks(byBlock) : "");
   $("camera-legend").replaceChildren(showsBlocks ? legend(byBlock) : "", isUncertain ? aboutUncertain(ADVICE) : "");
   $("heads").replaceChildren(...heads.map(([name, head]) => headCard(camera, name, head)));

@@ -1,4 +1,4 @@
-// The cameras on a map. Those that would overlap share a marker, which shows the worst of them.
+// The cameras on a map. Those that would overlap share a marker, which counts the worst of them.
 
 import { showBackdrop } from "./backdrop.js";
 import { $, arrange, element, setText } from "./dom.js";
@@ -85,8 +85,10 @@ function showMarker(node, { x, y, members }, label) {
   const isOne = members.length === 1;
   Object.assign(node.dataset, { level, label: isOne ? label : "count" });
   Object.assign(node.style, { left: `${x}px`, top: `${y}px`, zIndex: 10 - rankOf(level) });
-  setText(node.firstChild, isOne ? name : String(members.length));
-  node.title = node.ariaLabel = `${isOne ? "" : `${members.length} cameras; the worst is `}${name}. ${headline(level, states)}`;
+  // A red 200 would read as 200 alarms.
+  const alike = members.filter(({ camera }) => camera.level === level).length;
+  setText(node.firstChild, isOne ? name : String(alike));
+  node.title = node.ariaLabel = `${isOne ? "" : `${members.length} cameras, ${alike} at the level of `}${name}. ${headline(level, states)}`;
   node.onclick = () => {
     if (isOne) return go({ camera: name });
     view.fit(members, MAX_ZOOM);

@@ -44,7 +44,7 @@ export class Tile {
   showStates({ level, states }) {
     this.node.dataset.level = level;
     this.badge.textContent = this.badge.title = headline(level, states);
-    const sorted = states.filter(([, state]) => state !== "no_signal").sort((a, b) => rankOf(a[2]) - rankOf(b[2]));
+    const sorted = states.filter(([, state]) => (state ?? level) !== "no_signal").sort((a, b) => rankOf(a[2]) - rankOf(b[2]));
     this.states.replaceChildren(...sorted.map(([head, state, ownLevel, unit]) => {
       const node = element("span", "", `${head}: ${stateWords(state, unit)}`);
       node.dataset.level = level === "ended" ? level : ownLevel;
