@@ -18,21 +18,31 @@ def _quick(monkeypatch):
 
 
 @pytest.fixture
-def start(monkeypatch):
+def start():
     """Start sinks as the service does. All are closed after the test."""
     started = []
 
     def open_sinks(*rules, cameras=("pass",), **options):
         started.append(sinks := Sinks(**{"state": Path("state")} | options))
-        sinks.set_rules(list(rules))
         sinks.set_cameras(cameras if hasattr(cameras, "cameras") else fleet_of(*cameras))
+        sinks.set_rules(list(rules))
         return sinks
 
-    yield open_sinks
-    monkeypatch.setattr(ending, "_LIVE_PATIENCE", 0)
-    monkeypatch.setattr(ending, "_REPLAY_PATIENCE", 0)
-    for sinks in started:
-        sinks.close()
+    open_sinks.started = started
+    return open_sinks
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_call(item):
+    """A fixture would close them too late: output is not captured between a test's phases."""
+    try:
+        return (yield)
+    finally:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(ending, "_LIVE_PATIENCE", 0)
+            patch.setattr(ending, "_REPLAY_PATIENCE", 0)
+            for sinks in getattr(item.funcargs.get("start"), "started", []):
+                sinks.close()
 
 
 @pytest.fixture

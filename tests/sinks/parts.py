@@ -1,4 +1,5 @@
 import json
+import select
 import socketserver
 import sys
 import threading
@@ -80,9 +81,13 @@ class Receiver:
         return [(alert["alert"], alert["state"]) for alert in self.taken]
 
     def _answer(self, request):
+        status = self.status
+        # On a busy machine, the request of a program that has ended can be served much later.
+        if select.select([request.connection], [], [], 0)[0]:
+            return 503, b""
         record = json.loads(request.body)
         self.requests.append(request)
-        status = self.status(record) if callable(self.status) else self.status
+        status = status(record) if callable(status) else status
         self.tries.append(record)
         if status == 200:
             self.taken.append(record)

@@ -13,6 +13,7 @@ import pytest
 from roadweather.schema.errors import InputError
 from roadweather.sinks import ending, outbox, printer, webhook
 from roadweather.sinks.state_folder import default_state
+from roadweather.sinks.target import split_login
 from tests.helpers import background, free_port, json_lines, wait_for
 from tests.sinks.parts import (
     Receiver,
@@ -95,6 +96,21 @@ def test_a_password_is_taken_as_typed_and_can_be_mended(start, hook, said):
 def test_a_bad_webhook_is_refused_without_being_quoted(start, url):
     with pytest.raises(InputError, match=r"^--webhook needs an http:// or https:// URL$"):
         start(webhook=url)
+
+
+@pytest.mark.parametrize(
+    ("url", "parts"),
+    [
+        ("http://relay:80/desk@example.org", ("http://relay:80/desk@example.org", None, None)),
+        ("mailto://me:pw@relay/desk@example.org", ("mailto://relay/desk@example.org", "me", "pw")),
+        ("mailto://me:a/b#c@example.org", ("mailto://example.org", "me", "a/b#c")),
+        ("http://me:12/c@example.org/hook", ("http://example.org/hook", "me", "12/c")),
+        ("tgram://123:abc/@channel", ("tgram://123:abc/@channel", None, None)),
+        ("rocket://me:pw@chat/@you", ("rocket://chat/@you", "me", "pw")),
+    ],
+)
+def test_a_recipient_in_the_path_is_not_taken_for_the_host(url, parts):
+    assert split_login(url) == parts
 
 
 def test_a_refused_alarm_is_kept_and_named_and_lets_the_next_pass(start, hook, said, cli):

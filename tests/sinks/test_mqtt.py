@@ -134,6 +134,18 @@ def test_cameras_that_leave_are_removed_and_other_machines_are_spared(start, por
     assert FOG in retained(port) and theirs.items() <= retained(port).items()
 
 
+def test_topics_that_a_namesake_removes_come_back(start, port):
+    sinks = start(mqtt=url(port))
+    play(sinks, "foggy")
+    wait_for(lambda: FOG in retained(port))
+    before = retained(port)
+    with listening(port) as heard:
+        namesake = start(mqtt=url(port), state=None, is_live=False, cameras=[])
+        wait_for(lambda: (FOG, "", False) in heard)
+    namesake.close()
+    wait_for(lambda: retained(port) == before)
+
+
 def test_programs_get_nodes_of_their_own_and_keep_them(start, port):
     address, nodes = f"mqtt://127.0.0.1:{port}/roads/a?discovery=off", []
     for _ in range(2):

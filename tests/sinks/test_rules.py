@@ -135,6 +135,7 @@ def test_timers_and_quiet_time_outlast_a_restart(start, hook, rule, clock):
 def test_edited_rules_keep_their_alarms(start, hook, rule):
     sinks = start(rule)
     play(sinks, "foggy")
+    wait_for(lambda: hook.taken and not any(status.backlog for status in sinks.statuses()))
     later = rule | {"for": "1h"}
     edited = rule | {"name": "Fog", "states": ["foggy", "uncertain"], "quiet": "1"}
     for rules in ([later, rule], [], [edited, later], [edited]):
@@ -207,20 +208,16 @@ def test_a_bad_rule_is_refused_in_one_line(start, keys, words):
     assert "SECRET" not in str(refusal.value)
 
 
-def test_reloaded_rules_wait_for_their_cameras_and_bad_ones_change_nothing(
-    start, hook, rule, monkeypatch
-):
+def test_bad_new_rules_change_nothing_and_a_lost_camera_is_reported(start, hook, rule, monkeypatch):
     monkeypatch.setattr(rulebook, "_GRACE", 0)
-    sinks = start(rule | {"cameras": "pass"})
+    sinks = start(rule | {"cameras": ["pass", "old"]}, cameras=["pass", "old"])
+    sinks.set_cameras(fleet_of("pass"))
+    assert "no camera is named 'old'" in status_of(sinks, "rules").problem
     with pytest.raises(InputError):
-        sinks.set_rules([rule | {"states": "fogy"}])
-    sinks.set_rules([rule | {"cameras": "new"}])
-    assert "earlier rules stay" in status_of(sinks, "rules").problem
+        sinks.set_rules([rule | {"cameras": "new"}])
     play(sinks, "foggy")
-    sinks.set_cameras(fleet_of("pass", "new"))
-    play(sinks, "foggy", camera="new")
-    assert [alert["camera"] for alert in hook.wait(2)] == ["pass", "new"]
-    assert not status_of(sinks, "rules")
+    sinks.set_rules([rule])
+    assert hook.wait(1) and not status_of(sinks, "rules")
 
 
 def test_a_bad_row_of_the_list_stops_no_rule(start, hook, rule):

@@ -11,8 +11,7 @@ from urllib.parse import quote
 import apprise
 
 from roadweather.schema.errors import InputError
-from roadweather.schema.secrets import split_credentials
-from roadweather.sinks.target import Failure, Message, Target, in_thread
+from roadweather.sinks.target import Failure, Message, Target, in_thread, split_login
 from roadweather.sinks.wording import inert, title_and_body
 
 _DEADLINE, _MOST_THREADS = 20.0, 16
@@ -89,7 +88,7 @@ class Notifier(Target):
 
 def _encoded(url: str) -> str:
     """Apprise wants a password's # / ? and @ encoded."""
-    address, user, password = split_credentials(url)
+    address, user, password = split_login(url)
     is_mail = url.lower().startswith("mailto")
     if user is None or not password or not (is_mail or re.search("[#/?@]", password)):
         return url

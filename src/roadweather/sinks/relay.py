@@ -109,7 +109,6 @@ class Sinks:
         self._inbox.put(event)
 
     def set_cameras(self, status: FleetStatus) -> None:
-        """The first call raises an InputError if the rules set before it do not fit."""
         self.memory.passing = frozenset(
             name
             for name, camera in status.cameras.items()
@@ -122,7 +121,7 @@ class Sinks:
         self._inbox.wake()
 
     def set_rules(self, raw: list[dict[str, Any]]) -> None:
-        """After an InputError the old ones stay."""
+        """They are checked against the cameras last set. After an InputError the old ones stay."""
         self._rulebook.set_rules(raw)
         self._inbox.wake()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from roadweather.schema.secrets import split_credentials
+
+_WELL_FORMED = re.compile(r"(\w+://(?:[^/?#]*@)?[\w.-]+(?::\d{1,5})?)(/.*)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,7 @@ class Target(ABC):
     @property
     def identity(self) -> str:
         """It leaves out the password, so that alarms which wait for a right one get it."""
-        address, user, _ = split_credentials(self.url)
+        address, user, _ = split_login(self.url)
         return f"{user or ''} {address}"
 
     @abstractmethod
@@ -57,6 +60,18 @@ class Target(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+def split_login(url: str) -> tuple[str, str | None, str | None]:
+    """As for a camera, but a path may name a recipient: /desk@example.org or /@channel."""
+    address, user, password = split_credentials(url)
+    is_chat = not url.lower().startswith(("http", "mailto"))
+    is_channel = is_chat and password is not None and password.endswith("/")
+    is_mailbox = re.fullmatch(r"\w+://[\w.-]+\.[a-zA-Z]{2,}", address)
+    if (is_channel or is_mailbox) and (parts := _WELL_FORMED.fullmatch(url)):
+        start, user, password = split_credentials(parts[1])
+        return start + parts[2], user, password
+    return (url, None, None) if is_channel else (address, user, password)
 
 
 async def in_thread[T](work: Callable[[], T], name: str) -> T:

@@ -9,9 +9,9 @@ import aiohttp
 from yarl import URL
 
 from roadweather.schema.errors import InputError
-from roadweather.schema.secrets import host_and_port, split_credentials
+from roadweather.schema.secrets import host_and_port
 from roadweather.sinks.network import cause_of, tls_context
-from roadweather.sinks.target import Failure, Message, Target
+from roadweather.sinks.target import Failure, Message, Target, split_login
 
 _DEADLINE, _LONGEST_PAUSE = 5.0, 300
 # These are about the message. Any other status, such as 401 or 404, can be mended at the target.
@@ -21,7 +21,7 @@ _REFUSALS = {400, 406, 409, 413, 415, 422}
 class Webhook(Target):
     def __init__(self, url: str, name: str) -> None:
         super().__init__(url, name)
-        address, user, password = split_credentials(url)
+        address, user, password = split_login(url)
         try:
             self._address = URL(address)
             is_whole = host_and_port(url) and address.isprintable() and " " not in address
