@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT, TINY
+from tests.helpers import ROOT, TINY, write_video
 
 SOURCES = ["pyproject.toml", "README.md", "conf", "sweeps", "src"]
 
@@ -82,8 +82,14 @@ def test_roadside_install_is_small_and_has_no_torch(checkout, scene):
     run(
         "env/bin/python",
         "-c",
-        "import roadweather.cameras.replay, roadweather.sinks.relay, roadweather.web.server",
+        "import pkgutil, roadweather\n"
+        "for module in pkgutil.walk_packages(roadweather.__path__, 'roadweather.', print):\n"
+        "    if module.name.split('.')[1] in ('cameras', 'sinks', 'web'): __import__(module.name)",
     )
+    write_video("clip.mp4", [scene("foggy", seed) for seed in range(4)], rate=1)
+    assert "foggy" in run("env/bin/roadweather", "watch", "clip.mp4", "--state", "state")
+    assert "foggy" in run("env/bin/roadweather", "history", "--state", "state")
+    assert list(Path("env").rglob("roadweather/web/static/index.html"))
     result = subprocess.run(["env/bin/roadweather", "train"], capture_output=True, text=True)
     assert "needs the full install" in result.stderr
 

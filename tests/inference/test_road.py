@@ -10,7 +10,10 @@ import torch
 from PIL import Image
 
 from roadweather import Predictor
-from roadweather.inference.predictor import predict_together
+from roadweather.cameras.camera import Camera
+from roadweather.cameras.channels import Models
+from roadweather.cameras.judge import Judge
+from roadweather.cameras.sources.readings import Picture
 from roadweather.inference.runtime import Runtime
 from roadweather.nets.model import Model
 from roadweather.runs.model_files import SHIPPED
@@ -103,10 +106,12 @@ def test_a_head_by_name_is_a_model_of_that_head_alone(cli, name, scene):
 
 def test_weather_and_fog_share_one_pass(scene, monkeypatch):
     predictors, image, passes = [Predictor("weather"), Predictor("fog")], scene("foggy"), []
-    apart = {predictor: predictor.predict(image) for predictor in predictors}
+    apart = [predictor.predict(image) for predictor in predictors]
+    camera = Camera(name="a", source="rtsp://127.0.0.1/a")
+    judge = Judge(camera, Models(predictors, Predictor).channels(camera))
     run = Runtime.__call__
     monkeypatch.setattr(Runtime, "__call__", lambda *both: passes.append(1) or run(*both))
-    assert predict_together(predictors, image) == apart
+    assert judge(Picture(lambda: image, 0.0, True), 0, 30).answers == apart
     assert len(passes) == 1
 
 

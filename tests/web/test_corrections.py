@@ -68,12 +68,12 @@ def test_what_training_could_not_take_is_refused(site):
     assert site.client.get("/corrections").json() == []
 
 
-def test_fine_tuning_takes_the_download_as_it_is(site, scene, cli):
-    photos = [jpeg_bytes(scene("foggy", seed)) for seed in range(6)]
-    for photo in photos[:5]:
-        correct(site, "fog", "clear", photo)
-    correct(site, "visibility", "800", photos[5], '=Süd, "1"')
+def test_fine_tuning_learns_even_two_corrections_as_downloaded(site, scene, cli):
+    photos = [jpeg_bytes(scene("foggy", seed)) for seed in range(2)]
+    correct(site, "fog", "clear", photos[0])
+    correct(site, "visibility", "800", photos[1], '=Süd, "1"')
     unzip(site)
     words = ["data=folder", "data.root=corrections/labels.csv", "recipe=finetune"]
     told = cli("train", *words, "trainer.max_epochs=1", "logger=none", "export=null")
+    assert "Training on 2 photos" in told.out + told.err
     assert all(f"The head {head} learnt" in told.out + told.err for head in ("fog", "visibility"))

@@ -1,5 +1,6 @@
 """A user's photos with the heads of a trained model: `data=folder` under `recipe=finetune`."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from roadweather.media.label_table import column_names, plain
 from roadweather.schema.card import Card
 from roadweather.schema.errors import InputError
 
+log = logging.getLogger(__name__)
 _LABEL_COLUMNS = (UNNAMED, "class", "condition")
 
 
@@ -41,7 +43,7 @@ class FineTuningDataModule(FolderDataModule):
         def by_head(photos: Sequence[Photo]) -> list[Photo]:
             return relabel(list(map(self._by_head, photos)), heads, settings.class_map)
 
-        partition = carve(by_head(photos), settings, spare_cameras=True)
+        partition = self._carve(by_head(photos), reader)
         partition.calibrated = {head.name for head in heads} - self.plan.new
         extras = [(extra, list(map(self._by_head, part)), held) for extra, part, held in extras]
         partition.add_extras(extras, heads, settings)
@@ -74,6 +76,19 @@ class FineTuningDataModule(FolderDataModule):
         """Whole frames, which the model cuts into blocks as it does when it predicts."""
         frame = vary_view(photo.frame, self.settings.frame_size, self.settings, rng).pixels
         return [(vary_camera(frame, False, self.settings, rng), self.labels_of(photo))]
+
+    def _carve(self, photos: list[Photo], reader: Reader) -> Partition:
+        """A table whose rows all say `train`, as the wall's corrections do, is taken at its word.
+
+        A new head still needs photos of its own to be calibrated on.
+        """
+        is_all_train = reader.root("weather4").is_file() and {p.split for p in photos} == {"train"}
+        if not is_all_train or self.plan.new or self.settings.rules == 1:
+            return carve(photos, self.settings, spare_cameras=True)
+        reason = "every row's split is train"
+        self.settings.refuse_unused(reason, "val_share", "test_share")
+        log.warning("As %s, validation repeats the training photos.", reason)
+        return Partition(photos, {"val": list(map(Case, photos))})
 
     def _find_columns(self, reader: Reader) -> list[str]:
         """Those that are named after heads, and a plain label column beside them."""

@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 import numpy as np
-from PIL import Image
 
 from roadweather.inference.runtime import Runtime
 from roadweather.inference.usability import why_unusable
@@ -104,26 +103,6 @@ class Predictor:
         answers = {head.name: Answer.withheld(head, status) for head in self.card.heads}
         first = answers[self.card.heads[0].name]
         return Prediction(**vars(first), path=path, heads=answers, error=reason)
-
-
-def predict_together(
-    predictors: Sequence[Predictor], image: Image.Image, quorum: int | None = None
-) -> dict[Predictor, Prediction]:
-    """One picture under several models. Those that are heads of one file share a pass."""
-    sizes = {predictor.card.frame_size for predictor in predictors}
-    frames = {size: to_frame(image, size) for size in sizes}
-    reasons = {size: why_unusable(frame, image.size) for size, frame in frames.items()}
-    passes: dict[Runtime, Outputs] = {}
-    predictions = {}
-    for predictor in predictors:
-        size = predictor.card.frame_size
-        if reason := reasons[size]:
-            predictions[predictor] = predictor.refusal(None, "unusable", reason)
-            continue
-        if predictor.runtime not in passes:
-            passes[predictor.runtime] = predictor.outputs(frames[size])
-        predictions[predictor] = predictor.interpret(passes[predictor.runtime], quorum=quorum)
-    return predictions
 
 
 def _card_of_head(card: Card, name: str) -> Card:
