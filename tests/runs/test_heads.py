@@ -151,7 +151,7 @@ def test_only_data_sets_and_one_baseline_know_the_name_of_a_head():
     package = ROOT / "src/roadweather"
     generic = [*package.glob("[acinrstw]*/*.py")]
     allowed = {
-        "baseline.py",
+        "levels.py",
         "names.py",
         "upgrades.py",
         "dark_channel.py",

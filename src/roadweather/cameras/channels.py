@@ -10,7 +10,7 @@ from roadweather.inference.predictor import Predictor
 from roadweather.schema.bands import EVEN_ODDS
 from roadweather.schema.errors import InputError
 from roadweather.schema.heads import Choice, Head
-from roadweather.schema.names import find_class
+from roadweather.schema.names import fog_class
 from roadweather.schema.prediction import Answer
 from roadweather.schema.road import HEADS
 
@@ -24,11 +24,10 @@ class Channel:
     head: Head
 
     def tracker(self, camera: Camera) -> StateTracker:
-        is_choice = isinstance(head := self.head, Choice)
+        head = self.head
         bar = head.min_confidence if isinstance(head, Choice) else EVEN_ODDS
         bar = bar if camera.min_confidence is None else camera.min_confidence
-        alarm = find_class("foggy", states_of(head)) if is_choice else None
-        return StateTracker(camera.hold, bar, alarm)
+        return StateTracker(camera.hold, bar, alarm=fog_class(head.labels))
 
     def details(self, answer: Answer) -> dict[str, Any]:
         """What an event tells of a frame: a quantity's value, or where a class was found."""
@@ -81,19 +80,14 @@ class Models:
         return self._opened[name]
 
 
-def states_of(head: Head) -> list[str]:
-    """Beside `uncertain` and `no_signal`. A quantity without bands has none."""
-    return head.classes if isinstance(head, Choice) else head.bands
-
-
 def _named(chosen: Sequence[tuple[Predictor, list[Head]]]) -> list[Channel]:
     """A model with one head gives its own name. Otherwise the head does, unless that is taken."""
     channels: list[Channel] = []
     taken = {predictor.name for predictor, _ in chosen}
     for predictor, heads in chosen:
-        if not any(map(states_of, heads)):
+        if not any(head.labels for head in heads):
             raise InputError(f"{predictor.name} has no classes, which a camera's states need")
-        for head in filter(states_of, heads):
+        for head in (head for head in heads if head.labels):
             if any(each.predictor is predictor and each.head is head for each in channels):
                 continue
             name = predictor.name

@@ -8,7 +8,6 @@ from pathlib import Path
 import av
 from PIL import Image, ImageDraw, ImageFont
 
-from roadweather.cameras.channels import states_of
 from roadweather.cameras.judge import crop_box
 from roadweather.cameras.watch import CameraWatch
 from roadweather.media.drawing import annotate
@@ -61,7 +60,7 @@ def write_timeline(watch: CameraWatch, target: Path) -> None:
         return left + width * max(0, seconds) / end
 
     for row, channel in enumerate(watch.channels):
-        colours = dict(zip(states_of(channel.head), cycle(_COLOURS)))
+        colours = dict(zip(channel.head.labels, cycle(_COLOURS)))
         top, bottom = row * band + 28, (row + 1) * band
         draw.text(
             (left, top - 18),

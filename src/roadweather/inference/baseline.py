@@ -15,7 +15,7 @@ import numpy as np
 
 from roadweather.schema.errors import InputError, NewerFormatError, checking
 from roadweather.schema.heads import Choice, Head, Quantity
-from roadweather.schema.names import find_class
+from roadweather.schema.names import fog_class
 
 FORMAT_VERSION = 1
 
@@ -101,7 +101,7 @@ class CameraBaseline:
     def __init__(self, heads: Sequence[Head]) -> None:
         """`heads` are all those of the model's file."""
         choices = [head for head in heads if isinstance(head, Choice)]
-        foggy = [head for head in choices if find_class("foggy", head.classes)]
+        foggy = [head for head in choices if fog_class(head.classes)]
         if not foggy:
             raise InputError("a baseline corrects fog, and this model has no class foggy")
         self.heads = [head for head in heads if head in foggy or _is_visibility(head)]
@@ -195,7 +195,7 @@ def _is_visibility(head: Head) -> bool:
 
 def _foggy(head: Choice) -> np.ndarray:
     """A mask of the classes."""
-    return np.array(head.classes) == find_class("foggy", head.classes)
+    return np.array(head.classes) == fog_class(head.classes)
 
 
 def _fog(head: Head, outputs: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ def print_rows(predictions: Iterable[Prediction], format: str, card: Card) -> in
 
         predictions = tqdm(predictions, unit=" photos", leave=False)
     first = card.heads[0]
-    width = max(map(len, ["label", *(first.classes if isinstance(first, Choice) else first.bands)]))
+    width = max(map(len, ["label", *first.labels]))
     if format == "csv":
         sys.stdout.write(csv_text([_cells(Prediction("error"), card)]))
     elif format == "table":

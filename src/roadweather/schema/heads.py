@@ -42,6 +42,11 @@ class Choice(_Head):
         return len(self.classes)
 
     @property
+    def labels(self) -> list[str]:
+        """What an answer can be called."""
+        return self.classes
+
+    @property
     def sought(self) -> list[str]:
         """The classes that a head by block looks for."""
         return self.classes[1:] if self.grid else []
@@ -81,6 +86,11 @@ class Quantity(_Head):
     @property
     def width(self) -> int:
         return 1 + self.adaptive
+
+    @property
+    def labels(self) -> list[str]:
+        """Without bands, an answer is only a number."""
+        return self.bands
 
     @property
     def bands(self) -> list[str]:

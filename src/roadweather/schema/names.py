@@ -42,3 +42,8 @@ def match_class(label: str, classes: Sequence[str], class_map: Mapping[str, str]
         f"the label '{wanted}' is none of the classes {', '.join(classes)}; "
         "map it to one (eval: --map LABEL=CLASS; train: +data.class_map.LABEL=CLASS)"
     )
+
+
+def fog_class(classes: Sequence[str]) -> str | None:
+    """A camera's baseline corrects it, and its state is quick to come and slow to go."""
+    return find_class("foggy", classes)

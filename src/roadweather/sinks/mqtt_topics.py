@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote
 
 from roadweather.schema.errors import InputError
 from roadweather.schema.event import NO_SIGNAL, UNCERTAIN
-from roadweather.schema.heads import Choice, Head
+from roadweather.schema.heads import Head
 from roadweather.schema.secrets import host_and_port, split_credentials
 from roadweather.schema.text import printable
 from roadweather.sinks.network import tls_context
@@ -85,7 +85,7 @@ class Topics:
 
     def description(self, camera: str, name: str, head: Head) -> str:
         """For Home Assistant: a device for the camera, with a sensor for the head."""
-        states = head.classes if isinstance(head, Choice) else head.bands
+        states = head.labels
         sensor: dict[str, Any] = {
             "name": printable(name),
             "unique_id": f"{self._id}_{self._sensor(camera, name)}",

@@ -8,7 +8,6 @@ from typing import Any
 
 from roadweather.schema.errors import InputError
 from roadweather.schema.event import NO_SIGNAL, UNCERTAIN
-from roadweather.schema.heads import Choice
 from roadweather.schema.secrets import masked
 from roadweather.schema.status import CameraStatus, FleetStatus
 from roadweather.schema.text import printable
@@ -80,7 +79,7 @@ def _unknown_heads_and_states(rule: Rule, cameras: dict[str, CameraStatus]) -> I
         if not rule.covers(camera.name, camera.group):
             continue
         if status := camera.heads.get(rule.head):
-            own = status.head.classes if isinstance(status.head, Choice) else status.head.bands
+            own = status.head.labels
             states = [*own, UNCERTAIN, NO_SIGNAL]
             for state in sorted(rule.states.difference(states)):
                 yield f"{head} has no state '{masked(state)}', only {', '.join(states)}"

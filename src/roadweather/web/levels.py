@@ -21,10 +21,6 @@ class Condition(NamedTuple):
     since: When | None
 
 
-def states_of(head: Head) -> list[str]:
-    return head.classes if isinstance(head, Choice) else head.bands
-
-
 def level_of(head: Head, state: str | None) -> Level:
     if state is None:
         return "settling"
@@ -60,7 +56,7 @@ def condition_of(camera: CameraStatus) -> Condition:
 
 def _matters(head: Head) -> bool:
     """Whether any of its answers needs attention."""
-    return any(level_of(head, each) != "normal" for each in states_of(head) if each != UNCERTAIN)
+    return any(level_of(head, each) != "normal" for each in head.labels if each != UNCERTAIN)
 
 
 @lru_cache(1024)

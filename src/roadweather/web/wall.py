@@ -16,7 +16,7 @@ from roadweather.schema.status import FleetStatus
 from roadweather.sinks.relay import Sinks
 from roadweather.web.board import Board, picture_tag, tile
 from roadweather.web.cameras import camera_named, head_states
-from roadweather.web.levels import level_of, states_of
+from roadweather.web.levels import level_of
 from roadweather.web.turns import NO_STORE, compact_json, json_list
 
 _SHOWN_PROBLEMS = 20
@@ -61,9 +61,7 @@ def routes(
 def _meaning(head: Head) -> dict[str, Any]:
     is_quantity = isinstance(head, Quantity)
     return {
-        "classes": None if is_quantity else states_of(head),
+        "classes": None if is_quantity else head.labels,
         "unit": getattr(head, "unit", None),
-        "levels": {
-            state: level_of(head, state) for state in (*states_of(head), UNCERTAIN, NO_SIGNAL)
-        },
+        "levels": {state: level_of(head, state) for state in (*head.labels, UNCERTAIN, NO_SIGNAL)},
     }
