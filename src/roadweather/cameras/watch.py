@@ -18,7 +18,7 @@ from roadweather.cameras.sources.feed import Feed
 from roadweather.cameras.sources.readings import Picture, Trouble, Unchanged
 from roadweather.schema.event import NO_SIGNAL, Event
 from roadweather.schema.prediction import Answer
-from roadweather.schema.status import CameraStatus, HeadStatus, When
+from roadweather.schema.status import CameraStatus, HeadStatus, When, seconds_of
 from roadweather.schema.text import duration, printable
 
 log = logging.getLogger(__name__)
@@ -101,7 +101,7 @@ class CameraWatch:
 
     async def _see(self, picture: Picture, feed: Feed, workers: Executor) -> None:
         is_live, pace = self.camera.is_live, feed.pace
-        now = time.monotonic() if is_live else _seconds(picture.time)
+        now = time.monotonic() if is_live else seconds_of(picture.time)
         self._is_video = picture.is_video
         if not is_live:
             self._mind_gap(now, pace)
@@ -165,7 +165,7 @@ class CameraWatch:
     def _mind_gap(self, now: float, pace: float) -> None:
         """A recording's states end with the last picture before a long gap."""
         last = self.status.picture_time
-        if last is not None and (gap := now - _seconds(last)) > max(GAP, 3 * pace):
+        if last is not None and (gap := now - seconds_of(last)) > max(GAP, 3 * pace):
             self.lose_signal(f"there is no picture for the next {duration(gap)}", last)
 
     def _announce(self, when: When) -> None:
@@ -194,10 +194,6 @@ class CameraWatch:
             self._emit(Event(record, status.picture, status.is_live))
         if has_changed:
             self._diary.write()
-
-
-def _seconds(when: When) -> float:
-    return when.timestamp() if isinstance(when, datetime) else when
 
 
 def _stamp(when: When) -> str | float:

@@ -12,6 +12,12 @@ type When = datetime | float
 """A time with a zone, or seconds from the start of a video file."""
 
 
+def seconds_of(when: When | str) -> float:
+    """Since 1970, or since the start of a video file."""
+    moment = datetime.fromisoformat(when) if isinstance(when, str) else when
+    return moment.timestamp() if isinstance(moment, datetime) else moment
+
+
 @dataclass(slots=True)
 class HeadStatus:
     head: Head

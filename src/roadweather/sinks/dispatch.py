@@ -6,13 +6,12 @@ from functools import partial
 from typing import Any
 
 from roadweather.schema.event import Event
-from roadweather.schema.status import CameraStatus
+from roadweather.schema.status import CameraStatus, seconds_of
 from roadweather.sinks.alarms import Alarms
 from roadweather.sinks.courier import Courier
 from roadweather.sinks.ledger import Ledger
 from roadweather.sinks.notices import Notices
 from roadweather.sinks.outbox import Outbox
-from roadweather.sinks.recorder import seconds_of
 from roadweather.sinks.rules import Rule
 from roadweather.sinks.state_folder import Salt
 from roadweather.sinks.target import Message, Target

@@ -3,10 +3,10 @@
 import hashlib
 import json
 import time
-from datetime import datetime
 from itertools import islice
 
 from roadweather.schema.event import Event
+from roadweather.schema.status import seconds_of
 from roadweather.sinks.database import Database
 from roadweather.sinks.tables import insert, storable
 
@@ -55,12 +55,6 @@ class Recorder:
                     for event in events
                 ),
             )
-
-
-def seconds_of(when: str | float | datetime) -> float:
-    """Since 1970, or since the start of a video file."""
-    moment = datetime.fromisoformat(when) if isinstance(when, str) else when
-    return moment.timestamp() if isinstance(moment, datetime) else moment
 
 
 def _fitting(events: list[Event], most: int, room: float) -> int:
